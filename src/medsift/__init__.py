@@ -1,0 +1,1 @@
+"""Medications and clinical concepts out of text."""

@@ -1,0 +1,48 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from medsift.errors import InputError
+
+# Each is a module here, whose `command` is a function or, for a group, a Typer.
+COMMANDS = (
+    "extract", "tag", "train", "evaluate", "compare", "crossval", "vote", "study", "convert",
+    "sig", "vocab", "info", "serve",
+)  # fmt: skip
+
+
+def build() -> typer.Typer:
+    # Typer's own tracebacks would print local variables, and with them note text.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(help="Pull medications and clinical concepts out of text.")(lambda: None)
+    for name in COMMANDS:
+        if not find_spec(f"medsift.cli.{name}"):
+            continue
+        command = import_module(f"medsift.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    # Work is spread with --jobs; a hidden pool of BLAS threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    messages = logging.getLogger("medsift")
+    messages.addHandler(logging.StreamHandler())
+    messages.setLevel(logging.INFO)
+    try:
+        build()(prog_name="medsift")
+    except InputError as error:
+        messages.error("medsift: %s", error)
+        sys.exit(2)
+    except OSError as error:
+        messages.error("medsift: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(2)

@@ -1,0 +1,46 @@
+"""A text and what is known about it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from medsift.arrays import Ints
+from medsift.document.medication import FIELDS, Medication
+from medsift.document.span import Entity, Relation
+
+
+class Tokens(Struct, frozen=True, eq=False):
+    """A corpus's own tokens, which taggers keep."""
+
+    starts: Ints
+    ends: Ints
+    sentences: Ints  # Sentence i is tokens sentences[i] to sentences[i + 1]; the last value is the token count.
+    columns: Mapping[str, Sequence[str]] = {}  # One value per token. Part-of-speech tags go under "pos".
+
+
+class Document(Struct, frozen=True):
+    id: str
+    text: str
+    entities: tuple[Entity, ...] = ()
+    medications: tuple[Medication, ...] | None = None  # None unless this is a medication record, even an empty one.
+    relations: tuple[Relation, ...] = ()
+    tokens: Tokens | None = None
+    meta: Mapping[str, Any] = {}  # Columns that are carried through from the input.
+
+    def labelled_spans(self) -> tuple[Entity, ...]:
+        """What a tagger learns and is scored on: the fields of the medications, each once, or else the entities."""
+        if self.medications is None:
+            return self.entities
+        fields = {
+            (span.start, span.end, field): span
+            for medication in self.medications
+            for field in FIELDS
+            for span in medication.spans(field)
+        }
+        return tuple(
+            Entity(
+                start, end, span.text, field, fragments=span.fragments, confidence=span.confidence, voters=span.voters
+            )
+            for (start, end, field), span in sorted(fields.items())
+        )

@@ -1,0 +1,1 @@
+"""Recognisers, all behind one protocol."""

@@ -1,0 +1,113 @@
+"""The protocol that every tagger follows, and the table of methods."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from medsift import store
+from medsift.document import Document
+from medsift.errors import InputError, NotFittedError
+from medsift.text.batch import TokenBatch, in_batches, tokenize
+from medsift.text.spans import TokenSpans, to_entities
+
+# Called during training with the name of a stage, the steps done and the steps in all.
+Progress = Callable[[str, int, int], None]
+
+# Named rather than imported, so that a run loads only the learners that it uses.
+METHODS = {
+    "rules": "medsift.taggers.rules:RuleTagger",
+    "crf": "medsift.taggers.crf:CrfTagger",
+    "svm": "medsift.taggers.svm:SvmTagger",
+    "hmm": "medsift.taggers.hmm:HmmTagger",
+    "ensemble": "medsift.taggers.ensemble:Ensemble",
+    "by-type": "medsift.taggers.by_type:ByType",
+}
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Show nothing."""
+
+
+class Tagger(ABC):
+    """A constructor only keeps settings. `fit` starts afresh and binds new attributes, never changing an old one in
+    place, so `copy.copy(tagger).fit(...)` leaves the original alone. A fitted tagger is read-only: it can be pickled,
+    and shared by threads.
+    """
+
+    method: ClassVar[str]
+    labels: tuple[str, ...] = ()  # The entity types, sorted; empty until fitted.
+    voters: tuple[str, ...] = ()  # An ensemble's names for the bits of `TokenSpans.voters`.
+
+    @abstractmethod
+    def learn(self, batch: TokenBatch, progress: Progress) -> None:
+        """Train on the batch's spans of the types in `self.labels`."""
+
+    @abstractmethod
+    def tag(self, batch: TokenBatch) -> TokenSpans:
+        """Find spans, with labels that index `self.labels`."""
+
+    @abstractmethod
+    def to_stored(self) -> store.Stored:
+        """Everything needed to tag, with `method` as its kind."""
+
+    @classmethod
+    @abstractmethod
+    def from_stored(cls, stored: store.Stored) -> Self:
+        """Rebuild a tagger, checking every array before a kernel can read it."""
+
+    def fit(
+        self, documents: Iterable[Document], *, types: Sequence[str] | None = None, progress: Progress = no_progress
+    ) -> Self:
+        """Train on labelled documents: on all their types, or on those in `types`."""
+        corpus = list(documents)
+        present = {entity.label for document in corpus for entity in document.labelled_spans()}
+        if not present:
+            raise InputError("the corpus has no labelled spans to learn from")
+        self.labels = tuple(sorted(present if types is None else set(types)))
+        self.learn(tokenize(corpus), progress)
+        return self
+
+    def predict(self, documents: Iterable[Document | str]) -> list[Document]:
+        """The documents, or texts, with what this tagger finds in place of any labels that they had."""
+        self.check_fitted()
+        return [
+            replace(document, entities=entities, medications=None, relations=())
+            for batch in map(tokenize, in_batches(as_documents(documents)))
+            for document, entities in zip(
+                batch.documents, to_entities(batch, self.tag(batch), self.labels, self.voters), strict=True
+            )
+        ]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        self.check_fitted()
+        store.save(self.to_stored(), Path(path))
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> "Tagger":
+        stored = store.load(Path(path))
+        try:
+            return restore(stored)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: not a usable model ({error})") from None
+
+    def check_fitted(self) -> None:
+        if not self.labels:
+            raise NotFittedError(f"this {self.method} tagger has not been trained; call fit first")
+
+
+def as_documents(items: Iterable[Document | str]) -> Iterable[Document]:
+    if isinstance(items, str | Document):
+        items = [items]
+    return (item if isinstance(item, Document) else Document(str(number), item) for number, item in enumerate(items, 1))
+
+
+def restore(stored: store.Stored) -> Tagger:
+    if stored.kind not in METHODS:
+        raise InputError(f"it holds a {stored.kind!r}, not a tagger")
+    tagger_class: type[Tagger] = resolve_name(METHODS[stored.kind])
+    return tagger_class.from_stored(stored)
