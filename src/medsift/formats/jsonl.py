@@ -1,0 +1,202 @@
+"""Documents as JSON records, one to a line. Records with `text` are a corpus; predictions may leave it out."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+from msgspec.structs import astuple, fields
+
+from medsift.document import Document, Entity, Medication, Regimen, Relation, Span, Tokens
+from medsift.errors import InputError
+from medsift.formats.streams import json_lines, parse_object
+
+_STEP_FIELDS = ("dose", "route", "frequency", "duration")
+_OWN_KEYS = frozenset({"id", "text", "entities", "medications", "relations", "tokenization"})
+
+# A Medication, with the fields of its steps also as flat lists after the drug.
+MedicationRecord: Any = msgspec.defstruct(
+    "MedicationRecord",
+    [
+        ("drug", Span),
+        *((name, tuple[Span, ...]) for name in _STEP_FIELDS),
+        *((field.name, field.type) for field in fields(Medication)[1:]),
+    ],
+    gc=False,
+)
+_NO_STEP = Regimen()
+# Carried columns can hold any type that Parquet has.
+_ENCODER = msgspec.json.Encoder(enc_hook=str)
+
+
+class _Tokenization(msgspec.Struct):
+    starts: list[int]
+    ends: list[int]
+    sentences: list[int]
+    columns: dict[str, list[str]] = {}
+
+
+class _Labels(msgspec.Struct):
+    entities: tuple[Entity, ...] = ()
+    medications: tuple[Medication, ...] | None = None
+    relations: tuple[Relation, ...] = ()
+    tokenization: _Tokenization | None = None
+
+
+def medication_record(medication: Medication) -> Any:
+    steps = medication.regimens
+    flat = medication if len(steps) > 1 else steps[0] if steps else _NO_STEP
+    drug, *rest = astuple(medication)
+    return MedicationRecord(drug, flat.dose, flat.route, flat.frequency, flat.duration, *rest)
+
+
+def record_of(document: Document, *, text: bool = True) -> dict[str, Any]:
+    """The record with its parts still as structs, which msgspec encodes fastest."""
+    record: dict[str, Any] = {"id": document.id}
+    if document.meta:
+        record.update((key, value) for key, value in document.meta.items() if key not in _OWN_KEYS)
+    if text:
+        record["text"] = document.text
+    if document.medications is not None:
+        record["medications"] = [medication_record(medication) for medication in document.medications]
+    if document.entities or document.medications is None:
+        record["entities"] = document.entities
+    if document.relations:
+        record["relations"] = document.relations
+    if text and (tokens := document.tokens) is not None:
+        columns = {name: list(values) for name, values in tokens.columns.items()}
+        record["tokenization"] = _Tokenization(
+            tokens.starts.tolist(), tokens.ends.tolist(), tokens.sentences.tolist(), columns
+        )
+    return record
+
+
+def to_record(document: Document, *, text: bool = True) -> dict[str, Any]:
+    """The record as plain dicts and lists. The document's `meta` becomes keys beside `id`."""
+    record: dict[str, Any] = msgspec.json.decode(_ENCODER.encode(record_of(document, text=text)))
+    return record
+
+
+def encode_records(records: Iterable[Any]) -> bytes:
+    return _ENCODER.encode_lines(records)
+
+
+def write_jsonl(documents: Iterable[Document], file: BinaryIO, *, text: bool = True) -> None:
+    for document in documents:
+        file.write(encode_records([record_of(document, text=text)]))
+
+
+def read_jsonl(path: Path | str) -> Iterator[Document]:
+    """Labelled documents, from a file that may be compressed, or `-`. One with no `text` key has the text ""."""
+    for number, line in json_lines(path):
+        try:
+            yield from_record(parse_object(line), default_id=str(number))
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+
+
+def from_record(record: dict[str, Any], *, default_id: str = "1") -> Document:
+    """The document of a record, with each span checked against the text. Unknown keys go to `meta`."""
+    text, name = record.get("text"), record.get("id", default_id)
+    if not isinstance(text, str | None):
+        raise InputError("`text` is not a string")
+    if type(name) not in (str, int):
+        raise InputError("`id` is neither a string nor a whole number")
+    given = {key: record[key] for key in _Labels.__struct_fields__ if record.get(key) is not None}
+    if text is None and not given.keys() & {"entities", "medications"}:
+        raise InputError("the record has none of the keys `text`, `entities` and `medications`")
+    for key in given.keys() & {"entities", "medications"}:
+        given[key] = _with_checked_spans(given[key], text)
+    if isinstance(given.get("medications"), list):
+        given["medications"] = [_with_regimens(medication) for medication in given["medications"]]
+    try:
+        labels = msgspec.convert(given, _Labels)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).rpartition(" - at ")
+        # A wrong choice is quoted, and could be note text.
+        raise InputError(f"{'Not an allowed value' if 'value' in cause else cause} at {place}") from None
+    for relation in labels.relations:
+        members = [index for _, index in relation.arguments] + [relation.trigger or 0]
+        if not all(0 <= index < len(labels.entities) for index in members):
+            raise InputError("a relation refers to an entity that is not there")
+    tokens = _tokens(labels.tokenization, text) if labels.tokenization and text else None
+    meta = {key: value for key, value in record.items() if key not in _OWN_KEYS}
+    return Document(str(name), text or "", labels.entities, labels.medications, labels.relations, tokens, meta)
+
+
+def _with_regimens(medication: Any) -> Any:
+    """The flat lists are what people correct, so they win over steps that no longer agree with them."""
+    if not isinstance(medication, dict) or not medication.keys() & _STEP_FIELDS:
+        return medication
+    flat = {name: medication.get(name) or [] for name in _STEP_FIELDS}
+    try:
+        steps = msgspec.convert(medication.get("regimens") or (), tuple[Regimen, ...])
+        single = msgspec.convert(flat, Regimen)
+    except msgspec.ValidationError as error:
+        raise InputError(f"a medication is malformed: {error}") from None
+    if all(
+        {span.pieces for step in steps for span in getattr(step, name)}
+        == {span.pieces for span in getattr(single, name)}
+        for name in _STEP_FIELDS
+    ):
+        return medication
+    return {**medication, "regimens": [flat] if any(flat.values()) else [], "dosage": []}
+
+
+def _with_checked_spans(value: Any, text: str | None, depth: int = 0) -> Any:
+    """A copy in which every span has been checked and has its `text`."""
+    if depth > 8:
+        return value
+    if isinstance(value, list | tuple):
+        return [_with_checked_spans(item, text, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "start" in value and "end" in value:
+        return {**value, "text": _quoted_text(value, text)}
+    return {key: _with_checked_spans(item, text, depth + 1) for key, item in value.items()}
+
+
+def _quoted_text(span: dict[str, Any], text: str | None) -> Any:
+    try:
+        start, end = msgspec.convert((span["start"], span["end"]), tuple[int, int])
+        pieces = msgspec.convert(span.get("fragments", ()), tuple[tuple[int, int], ...]) or ((start, end),)
+    except msgspec.ValidationError:
+        raise InputError("a span's offsets are not whole numbers") from None
+    if not all(0 <= start <= left < right <= end for left, right in pieces):
+        raise InputError(f"the span {start}-{end} is empty, backwards or does not hold its fragments")
+    quoted = span.get("text")
+    if text is None:
+        return quoted or ""
+    if end > len(text):
+        raise InputError(f"the span {start}-{end} ends past the text, which has {len(text)} characters")
+    found = " ".join(text[left:right] for left, right in pieces)
+    if quoted not in (None, found, text[start:end]):
+        raise InputError(f"the span {start}-{end} quotes other words than the text has there{_drift(span, text)}")
+    return quoted or found
+
+
+def _drift(span: dict[str, Any], text: str) -> str:
+    """The way of counting that would explain a span's offsets, if one does."""
+    start, end, quoted = span["start"], span["end"], span["text"]
+    if text.replace("\r\n", "\n")[start:end] == quoted:
+        return "; its offsets count CRLF as one character"
+    for encoding, width, unit in (("utf-16-le", 2, "UTF-16 units"), ("utf-8", 1, "bytes")):
+        if text.encode(encoding, "replace")[start * width : end * width].decode(encoding, "replace") == quoted:
+            return f"; its offsets count {unit}, not code points"
+    return ""
+
+
+def _tokens(given: _Tokenization, text: str) -> Tokens:
+    import numpy as np
+
+    edges = [0, *(edge for token in zip(given.starts, given.ends, strict=False) for edge in token), len(text)]
+    count = len(given.starts)
+    if (
+        any(len(values) != count for values in (given.ends, *given.columns.values()))
+        or edges != sorted(edges)
+        or any(start == end for start, end in zip(given.starts, given.ends, strict=True))
+        or given.sentences != sorted({0, count, *(first for first in given.sentences if 0 < first < count)})
+    ):
+        raise InputError("`tokenization` does not fit the text")
+    starts, ends, sentences = (np.array(values, np.int32) for values in (given.starts, given.ends, given.sentences))
+    return Tokens(starts, ends, sentences, given.columns)

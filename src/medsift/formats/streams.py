@@ -1,0 +1,72 @@
+"""Bytes in and out: files, compressed files and standard input."""
+
+import codecs
+import lzma
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from medsift.errors import InputError
+
+STANDARD_INPUT = "-"
+# Each of these modules reads a file of several members, so output can be compressed piece by piece.
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+
+
+def split_suffix(path: Path | str) -> tuple[str, str]:
+    """The lower-case suffixes for the format and for compression: `a.CSV.gz` gives `.csv` and `.gz`."""
+    path = Path(path)
+    last = path.suffix.lower()
+    return (Path(path.stem).suffix.lower(), last) if last in COMPRESSIONS else (last, "")
+
+
+def compress(data: bytes, suffix: str) -> bytes:
+    if suffix == ".gz":
+        return zlib.compress(data, 3, wbits=31)  # Nearly as small as the default level, at a third of the time.
+    return import_module(COMPRESSIONS[suffix]).compress(data) if suffix else data
+
+
+@contextmanager
+def open_bytes(path: Path | str) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    """The content, and the file as it is stored, whose position shows progress."""
+    suffix = split_suffix(path)[1]
+    with nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else Path(path).open("rb", 1 << 18) as stored:
+        if not suffix:
+            yield stored, stored
+            return
+        try:
+            with import_module(COMPRESSIONS[suffix]).open(stored) as content:
+                yield content, stored
+        except (EOFError, OSError, zlib.error, lzma.LZMAError):
+            raise InputError(f"{path}: not a whole {suffix} file; it is cut short or damaged") from None
+
+
+def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank. Joined files can have a byte order mark on any line."""
+    for number, line in enumerate(file, 1):
+        line = line.removeprefix(codecs.BOM_UTF8)
+        if line and not line.isspace():
+            yield number, line
+
+
+def json_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
+    with open_bytes(path) as (file, _):
+        yield from numbered_lines(file)
+
+
+def parse_object(line: bytes) -> dict[str, Any]:
+    try:
+        record = msgspec.json.decode(line)
+    except UnicodeDecodeError:
+        raise InputError("not UTF-8; save the file as UTF-8") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"not one JSON object on one line of UTF-8 ({error})") from None
+    if not isinstance(record, dict):
+        raise InputError("not a JSON object; JSONL has one object on each line")
+    return record
