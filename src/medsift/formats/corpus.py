@@ -1,0 +1,278 @@
+"""Reading and writing a labelled corpus in any format."""
+
+import re
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from importlib import import_module
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO
+
+from msgspec.structs import replace
+
+from medsift.document import Document
+from medsift.errors import InputError
+from medsift.files import whole_file
+from medsift.formats.jsonl import read_jsonl, write_jsonl
+from medsift.formats.reading import Reading, files_under, log
+from medsift.formats.relabel import relabel
+from medsift.formats.streams import COMPRESSIONS, STANDARD_INPUT, open_bytes, split_suffix
+from medsift.formats.tags import Scheme
+
+Location = str | PathLike[str]
+
+FORMATS = ("conll", "jsonl", "brat", "i2b2", "pubtator", "bioc", "bioc-json", "docbin")
+# These keep each document in a text file with its labels in another beside it.
+FOLDER_FORMATS = ("brat", "i2b2")
+SUFFIXES = {
+    **dict.fromkeys((".conll", ".iob", ".iob1", ".iob2", ".iobes", ".bio", ".tsv"), "conll"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".entries", ".m", ".con", ".i2b2"), "i2b2"),
+    **dict.fromkeys((".xml", ".bioc"), "bioc"),
+    ".json": "bioc-json",
+    ".ann": "brat",
+    ".pubtator": "pubtator",
+    ".spacy": "docbin",
+}
+MAX_FILE_BYTES = 1_000_000_000
+_OPENINGS = {
+    "pubtator": rb"[^|\t\n]+\|t\|",
+    "bioc": rb"<\?xml|<!DOCTYPE|<collection",
+    "bioc-json": rb'\{\s*"(?:source|date|key|infons|documents|bioctype)"(?:.*"passages"|\s*:[^\n]*\n\s*")',
+    "jsonl": rb'\{\s*"',
+    "conll": rb"-DOCSTART-|###MEDLINE|(?:[^\n]*\n){0,3}[^\n]*[ \t](?:O|[BIS]-\S+)[ \t]*(?:[\r\n]|$)",
+}
+
+
+def _module(format: str) -> ModuleType:
+    return import_module(f"medsift.formats.{format.removesuffix('-json')}")
+
+
+def _checked(format: str, option: str) -> str:
+    if format.lower() not in FORMATS:
+        raise InputError(f"{option} {format} is not a corpus format; choose from {', '.join(FORMATS)}")
+    return format.lower()
+
+
+def _content(path: Path) -> bytes:
+    with open_bytes(path) as (file, _):
+        data = b"".join(islice(iter(partial(file.read, MAX_FILE_BYTES // 100), b""), 101))
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes for one corpus file; split it")
+    return data
+
+
+def _format_by_opening(path: Path) -> str | None:
+    with open_bytes(path) as (file, _):
+        opening = file.peek(1)[:8192] if str(path) == STANDARD_INPUT else file.read(8192)  # type: ignore[attr-defined]
+    opening = opening.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return next((format for format, pattern in _OPENINGS.items() if re.match(pattern, opening)), None)
+
+
+def corpus_format(path: Location) -> str | None:
+    """The corpus format of an existing file or folder: by its extensions or, where those say nothing, its opening."""
+    path = Path(path)
+    if not path.is_dir():
+        by_suffix = SUFFIXES.get(split_suffix(path)[0])
+        return by_suffix if by_suffix not in (None, "bioc-json") else _format_by_opening(path) or by_suffix
+    files = files_under(path)
+    found = {SUFFIXES.get(split_suffix(file)[0]) for file in files} - {None}
+    found = found & set(FOLDER_FORMATS) or set(map(corpus_format, files)) - {None}
+    if len(found) > 1:
+        raise InputError(f"{path} holds {' and '.join(sorted(map(str, found)))} files; choose with --input-format")
+    return found.pop() if found else None
+
+
+def _read_one(path: Path, format: str | None, reading: Reading) -> list[Document]:
+    if str(path) != STANDARD_INPUT and not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    format = _checked(format, "--input-format") if format else corpus_format(path)
+    if format is None:
+        raise InputError(f"{path}: no corpus in a known format; name one with --input-format ({', '.join(FORMATS)})")
+    documents: list[Document]
+    if format in FOLDER_FORMATS:
+        documents = _module(format).read(path, reading)
+    elif path.is_dir():
+        files = [file for file in files_under(path) if corpus_format(file) == format]
+        documents = [document for file in files for document in _read_one(file, format, reading)]
+    elif format == "jsonl":
+        documents = list(read_jsonl(path))
+    else:
+        documents = _module(format).read(_content(path), path, reading)
+    return documents
+
+
+def _with_distinct_ids(documents: Sequence[Document], findings: Counter[str]) -> Iterator[Document]:
+    taken, seen = {document.id for document in documents}, Counter[str]()
+    for position, document in enumerate(documents, 1):
+        name = base = document.id or str(position)
+        seen[base] += 1
+        if seen[base] > 1:
+            findings["documents with a repeated id, given a suffix such as ~2"] += 1
+            while (name := f"{base}~{seen[base]}") in taken:
+                seen[base] += 1
+        yield document if name == document.id else replace(document, id=name)
+
+
+def report(subject: object, counts: Counter[str]) -> None:
+    """Tell the user what reading or writing changed."""
+    for what, count in sorted((+counts).items()):
+        log.warning("%s: %s: %s", subject, what, f"{count:,}")
+
+
+def read_corpus(
+    paths: Location | Iterable[Location],
+    input_format: str | None = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    drop: Iterable[str] = (),
+    scheme: Scheme | None = None,
+    lenient: bool = False,
+    keep_types: bool = False,
+    texts: Path | None = None,
+) -> list[Document]:
+    """The documents of these files or folders, in order and with distinct ids. Whatever changed on the way is logged.
+
+    `scheme` is that of CoNLL tags, otherwise detected. `lenient` lists spans that disagree with their text, and reads
+    on. `keep_types` leaves n2c2 2018's types and links as entities and relations. `texts` is a folder with the notes
+    of brat or i2b2 files, if they are not with them.
+    """
+    sources = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    subject = ", ".join(map(str, sources[:2])) + ", ..." * (len(sources) > 2)
+    reading = Reading(scheme, lenient, texts)
+    documents = [document for path in sources for document in _read_one(path, input_format, reading)]
+    if not documents:
+        raise InputError(f"{subject}: no documents")
+    documents = list(_with_distinct_ids(documents, reading.findings))
+    if names := {**(rename or {}), **dict.fromkeys(drop)}:
+        present = {entity.label for document in documents for entity in document.labelled_spans()}
+        if absent := sorted(names.keys() - present):
+            log.warning(
+                "%s has no label %s; its labels are %s", subject, " or ".join(absent), ", ".join(sorted(present))
+            )
+        documents = [relabel(document, names, reading.findings) for document in documents]
+    if reading.has_brat and not keep_types:
+        documents = _module("n2c2").as_records(documents, reading.findings)
+    report(subject, reading.findings)
+    return documents
+
+
+def output_format(path: Location | None, format: str | None = None) -> str:
+    """The format that `write_corpus` would use: `format`, else the extension's, else JSONL on standard output."""
+    if format:
+        return _checked(format, "--format")
+    if path is None or str(path) == STANDARD_INPUT:
+        return "jsonl"
+    suffixes = [split_suffix(path)[0], *map(str.lower, Path(path).suffixes[-2:-1])]
+    if known := [SUFFIXES[suffix] for suffix in suffixes if suffix in SUFFIXES]:
+        return known[0]
+    raise InputError(f"{path}: its extension names no corpus format; give --format ({', '.join(FORMATS)})")
+
+
+def write_corpus(
+    documents: Iterable[Document],
+    path: Location | None,
+    format: str | None = None,
+    *,
+    inputs: Iterable[Location] = (),
+    scheme: Scheme = "iob2",
+) -> Counter[str]:
+    """Write to a file, a new folder (brat, i2b2) or, for None, standard output. Logs and returns what was not kept.
+
+    The output appears whole or not at all, and may not replace one of `inputs`.
+    """
+    format, losses = output_format(path, format), Counter[str]()
+    target = None if path is None or str(path) == STANDARD_INPUT else Path(path)
+    if target is not None:
+        if not target.parent.is_dir():
+            raise InputError(f"{target.parent}: no such folder")
+        if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
+            raise InputError(f"{target} is also an input; choose another output")
+    if format in FOLDER_FORMATS:
+        if target is None:
+            raise InputError(f"{format} is two files for each document, so it needs -o FOLDER")
+        _write_pairs(iter(documents), target, format, losses)
+    else:
+        with _output(target) as file:
+            if format == "jsonl":
+                write_jsonl(documents, file)
+            else:
+                options: dict[str, Any] = {"conll": {"scheme": scheme}, "bioc-json": {"as_json": True}}.get(format, {})  # type: ignore[assignment]
+                _module(format).write(documents, file, losses, **options)
+    report(target or "output", losses)
+    return +losses
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and this format is one file")
+    codec = COMPRESSIONS.get(split_suffix(path)[1])
+    is_device = path.exists() and not path.is_file()
+    with (
+        path.open("wb") if is_device else whole_file(path) as file,
+        import_module(codec).open(file, "wb") if codec else nullcontext(file) as content,
+    ):
+        yield content
+
+
+def _file_stem(name: str, taken: set[str]) -> str:
+    """A name that is safe and distinct on any file system."""
+    stem = base = re.sub(r"^\.|[^\w.~ +-]", "_", name).encode()[:200].decode(errors="ignore") or "_"
+    while stem.casefold() in taken:
+        stem = f"{base}~{len(taken)}" if stem == base else f"{stem}_"
+    taken.add(stem.casefold())
+    return stem
+
+
+def _write_pairs(documents: Iterator[Document], target: Path, format: str, losses: Counter[str]) -> None:
+    module, suffix = _module(format), target.suffix.lower()
+    opening = list(islice(documents, 2))
+    if SUFFIXES.get(suffix) == format and not target.is_dir():
+        if len(opening) == 1:
+            _write_one_pair(module.files_of(opening[0], losses, suffix), target)
+            return
+        log.info("%s has files for each document, so %s is a folder of them.", format, target)
+    # Replacing files could undo corrections made in them, and adding to them would mix two corpora.
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} is there already and is not an empty folder; choose a new one")
+    with tempfile.TemporaryDirectory(".partial", f".{target.name}.", target.parent) as scratch:
+        folder, taken, schema = Path(scratch, "corpus"), set[str](), set[tuple[str, ...]]()
+        folder.mkdir()
+        for document in chain(opening, documents):
+            stem = _file_stem(document.id, taken)
+            losses["document ids changed to make file names"] += stem != document.id
+            for ending, content in module.files_of(document, losses, suffix).items():
+                (folder / f"{stem}{ending}").write_bytes(content.encode(errors="replace"))
+            if format == "brat":
+                schema |= module.schema_of(document)
+        if format == "brat":
+            (folder / "annotation.conf").write_bytes(module.configuration(schema).encode())
+        if target.exists():
+            for file in folder.iterdir():
+                file.rename(target / file.name)
+        else:
+            folder.rename(target)
+
+
+def _write_one_pair(contents: Mapping[str, str], target: Path) -> None:
+    """The text, then the labels under the name that was asked for, then any further files."""
+    paths = [target.with_suffix(ending) for ending in contents]
+    paths[1] = target
+    files = dict(zip(paths, (content.encode(errors="replace") for content in contents.values()), strict=True))
+    for path, data in files.items():
+        if path.exists() and path.read_bytes() != data:
+            raise InputError(f"{path} is there already and would be replaced; choose another output")
+    for path, data in files.items():
+        if not path.exists():
+            with whole_file(path) as file:
+                file.write(data)
