@@ -1,0 +1,53 @@
+"""Rebuild words.txt, the words that are known not to be drug names. Run it after adding names to drugs.tsv.
+
+python recipes/lexicons/words.py VOCABULARY_FOLDER
+"""
+
+import csv
+import gzip
+import re
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+DATA = HERE.parents[1] / "src/medsift/medication/data"
+HEADER = """\
+# Words that are known not to be drug names. Built by recipes/lexicons/words.py, so edit its sources instead.
+# From SCOWL (Copyright 2000-2018 by Kevin Atkinson and others; NOTICE holds its full notice), MeSH (courtesy of the
+# U.S. National Library of Medicine), the Disease Ontology, ICD-10-CM and a model-written list.
+"""
+MEDICAL_TEXT = {
+    "mesh/anatomy.tsv": ("name", "synonyms"),
+    "mesh/diseases.tsv": ("name", "synonyms"),
+    "mesh/tests_procedures.tsv": ("name", "synonyms"),
+    "disease-ontology/terms.tsv": ("name", "synonyms"),
+    "icd10cm/tabular.tsv.gz": ("description", "inclusion_terms"),
+}
+
+
+def lines(path: Path) -> list[str]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        return [line for line in file if not line.startswith("#")]
+
+
+def rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(lines(path), delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def words_in(text: str) -> set[str]:
+    return set(re.findall(r"\b[a-z]{2,}\b", text.lower()))
+
+
+def main(sources: Path) -> None:
+    words = words_in(" ".join(row["word"] for row in rows(sources / "english-scowl/words.tsv")))
+    for name, columns in MEDICAL_TEXT.items():
+        words |= words_in(" ".join(row[column] for row in rows(sources / name) for column in columns))
+    for path in (HERE / "clinical_words.txt", DATA / "problems.txt", DATA / "modifiers.txt", DATA / "labs.txt"):
+        words |= words_in(" ".join(lines(path)))
+    # Names of diseases mention drugs, as in "warfarin sensitivity".
+    words -= {row["term"].lower() for row in rows(DATA / "drugs.tsv") if not row["caution"]}
+    (DATA / "words.txt").write_text(HEADER + "".join(f"{word}\n" for word in sorted(words)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
