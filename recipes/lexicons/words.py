@@ -13,7 +13,7 @@ HERE = Path(__file__).parent
 DATA = HERE.parents[1] / "src/medsift/medication/data"
 HEADER = """\
 # Words that are known not to be drug names. Built by recipes/lexicons/words.py, so edit its sources instead.
-# From SCOWL (Copyright 2000-2018 by Kevin Atkinson and others; NOTICE holds its full notice), MeSH (courtesy of the
+# From SCOWL (Copyright 2000-2011 by Kevin Atkinson and others; NOTICE holds its full notice), MeSH (courtesy of the
 # U.S. National Library of Medicine), the Disease Ontology, ICD-10-CM and a model-written list.
 """
 MEDICAL_TEXT = {
