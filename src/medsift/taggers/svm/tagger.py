@@ -1,0 +1,179 @@
+"""The SVM tagger."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from medsift.arrays import Floats, Ints
+from medsift.errors import InputError
+from medsift.features import FeatureIndex, FeatureOptions, FeatureSet, LabelScheme, Observed
+from medsift.store import Stored
+from medsift.taggers.base import Progress, Tagger
+from medsift.taggers.feature_sources import features_for, restore_features
+from medsift.taggers.svm.machines import DEGREES, Machines
+from medsift.taggers.svm.tables import Tables, tables_of
+from medsift.taggers.svm.training import train
+from medsift.taggers.svm.vectors import Reader, Space, vectors_of
+from medsift.taggers.svm.voting import choose_states
+from medsift.text.batch import TokenBatch
+from medsift.text.spans import TokenSpans, gold_spans
+
+STEPS = {"forward": 1, "backward": -1}
+MOST_TYPES = 100
+_LINEAR_C, _POLYNOMIAL_C = 0.05, 1.0
+# From an entity's least margin to the log-odds that it is right, fitted on development data.
+_SLOPE, _INTERCEPT = 3.0, -0.5
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    features: FeatureSet
+    space: Space
+    machines: Machines
+    direction: str
+
+    @cached_property
+    def tables(self) -> Tables:
+        return tables_of(self.machines, range(self.machines.states))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The tables are many times the size of the machines that they are made from.
+        return {name: value for name, value in vars(self).items() if name != "tables"}
+
+    def moved_to(self, space: Space, states: Ints) -> Machines:
+        return self.machines.renumbered(self.space.numbers_in(space, states), space.size)
+
+
+class SvmTagger(Tagger):
+    """One machine for each pair of BIO states, with the kernel (1 + shared features) ** degree.
+
+    `c` is the cost of a margin error. `start` is a fitted SvmTagger to adapt: its features, degree and direction are
+    kept, and its weights change as little as the new corpus allows.
+    """
+
+    method = "svm"
+    _model: _Model
+
+    def __init__(
+        self,
+        features: str | FeatureOptions = "default",
+        *,
+        degree: int = 2,
+        c: float | None = None,
+        direction: str = "forward",
+        seed: int = 0,
+        start: "SvmTagger | None" = None,
+    ) -> None:
+        if degree not in DEGREES:
+            raise InputError(f"the degree must be from {DEGREES[0]} to {DEGREES[-1]}, not {degree}")
+        if c is not None and not 0 < c < math.inf:
+            raise InputError(f"C must be a number above 0, not {c}")
+        if direction not in STEPS:
+            raise InputError(f"unknown direction {direction!r}; choose from {', '.join(STEPS)}")
+        if seed < 0:
+            raise InputError(f"the seed must be 0 or more, not {seed}")
+        self.features = FeatureOptions(features) if isinstance(features, str) else features
+        self.degree, self.c, self.direction, self.seed, self.start = int(degree), c, direction, seed, start
+        if start is not None:
+            start.check_fitted()
+            self.features, self.degree, self.direction = start.features, start.degree, start.direction
+
+    def __repr__(self) -> str:
+        names = ("features", "degree", "c", "direction", "seed", "start")
+        return f"SvmTagger({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
+    def learn(self, batch: TokenBatch, progress: Progress) -> None:
+        progress("Finding features", 0, 0)
+        old = None if self.start is None else self.start._model
+        if self.start is not None:
+            self.labels = tuple(sorted({*self.labels, *self.start.labels}))
+        if len(self.labels) > MOST_TYPES:
+            raise InputError(
+                f"the SVM takes up to {MOST_TYPES} types, not {len(self.labels)}; use the CRF, or fewer types"
+            )
+        scheme = LabelScheme(len(self.labels))
+        features = features_for(self._own_features(), batch, self.labels) if old is None else old.features
+        observed = features.observe(batch)
+        index = FeatureIndex.of(observed, batch.word_ids)
+        if old is not None:
+            index = FeatureIndex(np.union1d(index.keys, old.space.index.keys))
+        space = Space(index, len(scheme))
+        states = scheme.encode(gold_spans(batch, self.labels)[0], len(batch))
+        vectors = vectors_of(self._reader(features, space, batch, observed), batch.sentences, states)
+
+        prior = self._prior(space)
+        c = self.c or (_LINEAR_C if self.degree == 1 else _POLYNOMIAL_C)
+        machines = train(vectors, states, self.degree, len(scheme), space.size, c, self.seed, progress, prior)
+        whole = _Model(features, space, machines if prior is None else prior.plus(machines), self.direction)
+        used = Space(FeatureIndex(space.keys_of(whole.machines.features_in_use())), len(scheme))
+        # By way of its stored form, so that the model tags the same before it is saved as after.
+        stored = whole.moved_to(used, np.arange(len(scheme), dtype=np.int32)).to_stored()
+        self._model = replace(whole, space=used, machines=Machines.from_stored(stored, used.states, used.size))
+
+    def _own_features(self) -> FeatureOptions:
+        return self.features
+
+    def _prior(self, space: Space) -> Machines | None:
+        if self.start is None:
+            return None
+        types = [self.labels.index(label) for label in self.start.labels]
+        states = np.array([0, *(2 * number + place for number in types for place in (1, 2))], np.int32)
+        return self.start._model.moved_to(space, states).among(states, space.states)
+
+    def _reader(self, features: FeatureSet, space: Space, batch: TokenBatch, observed: Observed) -> Reader:
+        return space.reader(
+            batch, space.index.number(observed), features.window, features.history, STEPS[self.direction]
+        )
+
+    def tag(self, batch: TokenBatch, sentences: Ints | None = None) -> TokenSpans:
+        """Find spans in all the batch, or only in the sentences with these numbers."""
+        states, margins = self._states(batch, sentences)
+        firsts, stops, types = self._scheme().decode(states, batch.sentences)
+        return TokenSpans(firsts, stops, types, _confidences(margins, firsts, stops))
+
+    def _scheme(self) -> LabelScheme:
+        return LabelScheme(len(self.labels))
+
+    def _states(self, batch: TokenBatch, sentences: Ints | None) -> tuple[Ints, Floats]:
+        model, count = self._model, len(batch.sentences) - 1
+        chosen = np.arange(count, dtype=np.int32) if sentences is None else np.array(sentences, np.int32)
+        if len(chosen) and not 0 <= chosen.min() <= chosen.max() < count:
+            raise IndexError("a sentence number is out of range")
+        observed = model.features.observe(batch, None if sentences is None else chosen)
+        # An entity tends to go on: forwards from B or I to I, and backwards from I alone.
+        states = np.arange(model.space.states, dtype=np.int32)
+        guesses = states + states % 2 if self.direction == "forward" else states * (1 - states % 2)
+        reader = self._reader(model.features, model.space, batch, observed)
+        return choose_states(model.tables, reader, batch.sentences, chosen, guesses)
+
+    def to_stored(self) -> Stored:
+        model = self._model
+        settings = {"labels": self.labels, "c": self.c, "direction": self.direction, "seed": self.seed}
+        parts = {"features": model.features.to_stored(), "machines": model.machines.to_stored()}
+        return Stored(self.method, settings, {"feature_keys": model.space.index.keys}, parts)
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        settings, features = stored.settings, restore_features(stored.parts["features"])
+        labels = tuple(settings["labels"])
+        if not 0 < len(labels) <= MOST_TYPES or list(labels) != sorted({str(label) for label in labels}):
+            raise ValueError("the labels are not a sorted list of names")
+        space = Space(FeatureIndex(stored.arrays["feature_keys"]), len(LabelScheme(len(labels))))
+        machines = Machines.from_stored(stored.parts["machines"], space.states, space.size)
+        options = FeatureOptions(",".join(features.groups), features.window)
+        tagger = cls(
+            options, degree=machines.degree, c=settings["c"], direction=settings["direction"], seed=settings["seed"]
+        )
+        tagger.labels, tagger._model = labels, _Model(features, space, machines, tagger.direction)
+        tagger._model.tables  # noqa: B018 - Built now, so that forked workers share them.
+        return tagger
+
+
+def _confidences(margins: Floats, firsts: Ints, stops: Ints) -> Floats:
+    """An entity is as sure as the least sure of its tokens and the tokens on either side."""
+    padded = np.concatenate([[np.inf], margins, [np.inf, np.inf]])
+    least = np.minimum.reduceat(padded, np.stack([firsts, stops + 2], axis=1).ravel())[::2]
+    return (0.5 + 0.5 * np.tanh((_SLOPE * least + _INTERCEPT) / 2)).astype(np.float32)
