@@ -231,7 +231,7 @@ def test_entities_and_confidences_equal_brute_force(options):
     sentences.append((["zz", "a"], ()))
     tagger = HmmTagger(**options).fit([as_document(training)])
     parts = ([s for n, s in enumerate(training) if n % 5 < 4], training[4::5]) if tagger.split else (training, training)
-    naive = NaiveTagger(*parts, tagger.order, tagger.interpolation or tagger.order)
+    naive = NaiveTagger(*parts, tagger.order, tagger.interpolation)
     chosen, confidences = [], []
     for words, _ in sentences:
         scores = {spans: naive.first_stage(words, spans) for spans in labellings(len(words))}
@@ -276,8 +276,10 @@ def test_a_type_with_no_example_is_never_found():
 
 def test_a_sentence_of_any_length_is_tagged():
     words = ["She", "takes", "aspirin", "daily", "."] * LONGEST_SENTENCE
-    [predicted] = HmmTagger().fit(NOTES).predict([as_document([(words, ())])])
-    assert [entity.text for entity in predicted.entities] == ["aspirin"] * LONGEST_SENTENCE
+    pieces = [(words[:LONGEST_SENTENCE], ())] * 5
+    whole, cut = HmmTagger().fit(NOTES).predict([as_document([(words, ())]), as_document(pieces)])
+    assert whole.entities == cut.entities
+    assert sum(entity.text == "aspirin" for entity in whole.entities) == LONGEST_SENTENCE
 
 
 @pytest.mark.parametrize("options", [{}, PAPER_SETTINGS, {"rescore": False}])

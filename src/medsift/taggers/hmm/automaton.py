@@ -12,6 +12,7 @@ import numpy as np
 from medsift.arrays import Chars, Ints
 from medsift.errors import InputError
 from medsift.jit import as_int, helper, kernel
+from medsift.taggers.hmm.prefetch import prefetch
 
 MAX_SYMBOLS = 40_000_000  # Keeps every offset into the pool within 32 bits.
 
@@ -25,6 +26,7 @@ class Field(IntEnum):
     EDGES = 3
     CAPACITY = 4
     DEGREE = 5
+    PLACE = 5  # Once the automaton is built, its reader may keep a number here.
     ONLY_EDGE = 6  # Most states have one edge, which is kept here to spare a cache miss.
     SIZE = 8
 
@@ -104,6 +106,7 @@ def _add_strings(text: Chars, strings: Strings, model_count: int, pool: Ints, fr
             # Each suffix that this symbol has never followed gets an edge to a new state.
             state, fresh, edge = last, as_int(-1), as_int(0)
             while state >= 0:
+                prefetch(pool, pool[state + Field.LINK])
                 edge = edge_of(pool, state, symbol)
                 if pool[edge] == symbol:
                     break
@@ -122,6 +125,7 @@ def _add_strings(text: Chars, strings: Strings, model_count: int, pool: Ints, fr
             seen = root
             if state >= 0:
                 seen, length = as_int(pool[edge + 1]), pool[state + Field.LENGTH] + 1
+                prefetch(pool, pool[seen + Field.LINK])
                 if pool[seen + Field.LENGTH] > length:
                     longer, seen, top = seen, top, top + Field.SIZE
                     _new_state(pool, seen, length, as_int(pool[longer + Field.LINK]))

@@ -60,7 +60,7 @@ def _slot(memo: Records, cursor: int, piece: int) -> int:
 
 
 @helper
-def rescore(
+def _rescore(
     chain: Chain, models: CharacterModels, sentences: Sentences, first: int, path: Ints, memo: Records
 ) -> float:
     """The log probability of the entities and gaps that `path` makes of the sentence that starts at token `first`."""
@@ -111,7 +111,7 @@ def decode_rescored(
         candidates = best_paths(chain, sentences.emissions, sentences.words[first:stop], lattice)
         winner = 0
         for rank in range(candidates):
-            second_stage = rescore(chain, rescorer.models, sentences, first, paths[rank][: stop - first], memo)
+            second_stage = _rescore(chain, rescorer.models, sentences, first, paths[rank][: stop - first], memo)
             scores[rank] = second_stage + rescorer.hmm_weight * scores[rank]
             if scores[rank] > scores[winner]:
                 winner = rank

@@ -36,21 +36,21 @@ _OPTIONS = (*_RANGES, "rescore")
 class HmmTagger(Tagger):
     """An HMM proposes `candidates` labellings of a sentence, and models of whole entities and gaps choose among them.
 
-    `order` is the length of the character n-grams, and `interpolation` is Witten-Bell's K, by default the order: more
-    leans on shorter contexts. `hmm_weight` is the first stage's weight in the final score, beside the second's 1.
+    `order` is the length of the character n-grams, and `interpolation` is Witten-Bell's K: more leans on shorter
+    contexts. `hmm_weight` is the first stage's weight in the final score, beside the second's 1.
     `split` is the share of the sentences that train the second stage and not the first; at 0 both learn from all.
     Without `rescore` the first stage decides alone.
     """
 
     method = "hmm"
-    sharpness = 0.25
+    sharpness = 0.3  # Character models are overconfident. This calibrates the confidences on development data.
 
     def __init__(
         self,
         *,
         order: int = 12,
-        candidates: int = 64,
-        interpolation: float | None = None,
+        candidates: int = 32,
+        interpolation: float = 16.0,
         hmm_weight: float = 0.5,
         split: float = 0.0,
         rescore: bool = True,
@@ -63,7 +63,7 @@ class HmmTagger(Tagger):
         self.rescore = rescore
         for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
-            if value is not None and not least <= value <= most:
+            if not least <= value <= most:
                 raise InputError(f"the HMM's {name} must be from {least} to {most}, not {value}")
         if order % 1 or candidates % 1:
             raise InputError("the HMM's order and candidates must be whole numbers")
@@ -83,7 +83,7 @@ class HmmTagger(Tagger):
         # The second stage's share is spread evenly over the corpus.
         held = np.diff(np.floor(np.arange(len(corpus.sentences)) * self.split)) > 0
         alphabet = max(_LEAST_ALPHABET, int(np.count_nonzero(np.bincount(corpus.chars)))) + 1
-        smoothing: dict[str, Any] = {"order": int(self.order), "interpolation": self.interpolation or self.order}
+        smoothing: dict[str, Any] = {"order": int(self.order), "interpolation": self.interpolation}
 
         progress("counting", 0, 2)
         self.corpus = corpus
@@ -129,5 +129,5 @@ class HmmTagger(Tagger):
 
 def _cut_long(sentences: Ints) -> Ints:
     long = np.flatnonzero(np.diff(sentences) > LONGEST_SENTENCE)
-    cuts = [np.arange(sentences[each], sentences[each + 1], LONGEST_SENTENCE, np.int32)[1:] for each in long]
+    cuts = [np.arange(sentences[each], sentences[each + 1], LONGEST_SENTENCE, dtype=np.int32)[1:] for each in long]
     return np.sort(np.concatenate([sentences, *cuts]))
