@@ -1,5 +1,6 @@
 """The file that holds a model or a vocabulary: versioned settings plus arrays, never a pickle."""
 
+import hashlib
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,19 +30,25 @@ class Stored:
 class _Outline(msgspec.Struct):
     kind: str
     settings: dict[str, Any]
-    arrays: list[str]
+    arrays: dict[str, str]  # From its own name to its name in the file.
     parts: dict[str, "_Outline"]
 
 
 def save(stored: Stored, path: Path) -> None:
     arrays: dict[str, NDArray[Any]] = {}
 
-    def outline(part: Stored, prefix: str) -> _Outline:
-        arrays.update({prefix + name: array.copy(order="C") for name, array in part.arrays.items()})
-        parts = {name: outline(inner, f"{prefix}{name}/") for name, inner in part.parts.items()}
-        return _Outline(part.kind, part.settings, list(part.arrays), parts)
+    def keep(array: NDArray[Any]) -> str:
+        # Named by content, so that the lexicon which all members of an ensemble hold is written once.
+        array = array.copy(order="C")
+        name = hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[:24]
+        arrays[name] = array
+        return name
 
-    contents = msgspec.json.encode(outline(stored, "")).decode()
+    def outline(part: Stored) -> _Outline:
+        parts = {name: outline(inner) for name, inner in part.parts.items()}
+        return _Outline(part.kind, part.settings, {name: keep(array) for name, array in part.arrays.items()}, parts)
+
+    contents = msgspec.json.encode(outline(stored)).decode()
     header = {"version": FORMAT_VERSION, "checksum": _checksum(contents, arrays), "contents": contents}
     with whole_file(path, private=True) as file:
         file.write(safetensors.numpy.save(arrays, {"medsift": msgspec.json.encode(header).decode()}))
@@ -57,11 +64,11 @@ def load(path: Path) -> Stored:
         if header["checksum"] != _checksum(header["contents"], arrays):
             raise InputError(f"{path}: the file is damaged (its checksum is wrong)")
 
-        def restore(part: _Outline, prefix: str) -> Stored:
-            parts = {name: restore(inner, f"{prefix}{name}/") for name, inner in part.parts.items()}
-            return Stored(part.kind, part.settings, {name: arrays[prefix + name] for name in part.arrays}, parts)
+        def restore(part: _Outline) -> Stored:
+            parts = {name: restore(inner) for name, inner in part.parts.items()}
+            return Stored(part.kind, part.settings, {name: arrays[key] for name, key in part.arrays.items()}, parts)
 
-        return restore(msgspec.json.decode(header["contents"], type=_Outline), "")
+        return restore(msgspec.json.decode(header["contents"], type=_Outline))
     except (safetensors.SafetensorError, msgspec.MsgspecError, KeyError, TypeError):
         raise InputError(f"{path}: not a medsift file, or cut short") from None
 

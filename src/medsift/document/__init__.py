@@ -1,8 +1,8 @@
 """Plain immutable data. Offsets count code points in the untouched text, end exclusive."""
 
-from medsift.document.code import DrugCode
+from medsift.document.code import Concept, DrugCode
 from medsift.document.document import Document, Tokens
-from medsift.document.dosage import Dosage
+from medsift.document.dosage import Dosage, Quantity
 from medsift.document.medication import ATTRIBUTES, FIELDS, STATUSES, Medication, Regimen, Status
 from medsift.document.span import Entity, Relation, Span
 
@@ -10,11 +10,13 @@ __all__ = [
     "ATTRIBUTES",
     "FIELDS",
     "STATUSES",
+    "Concept",
     "Document",
     "Dosage",
     "DrugCode",
     "Entity",
     "Medication",
+    "Quantity",
     "Regimen",
     "Relation",
     "Span",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from medsift.arrays import Bytes, Chars, Ints
 from medsift.document import Document, Tokens
@@ -56,7 +57,7 @@ class TokenBatch:
         """The same text, with the same offsets, cut by medsift even where the corpus has tokens of its own."""
         if all(document.tokens is None for document in self.documents):
             return self
-        return self.once("own tokens", lambda: tokenize([Document(each.id, each.text) for each in self.documents]))
+        return self.once("own tokens", lambda: tokenize([replace(each, tokens=None) for each in self.documents]))
 
     def covering(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """For stretches of `text`, the first token that each touches and the one past its last."""

@@ -9,7 +9,7 @@ import numpy as np
 from medsift.arrays import Bytes, Chars, Ints
 from medsift.jit import as_int, helper, kernel
 from medsift.text.table import KeyTable, look_up
-from medsift.text.terms import word_flags
+from medsift.text.terms import word_flags, word_keys
 from medsift.text.words import Gap, Shape, Words
 
 
@@ -61,7 +61,7 @@ class _Stream(NamedTuple):
 
 @cache
 def _roles() -> KeyTable:
-    return word_flags([(role, words.split()) for role, words in _WORDS.items()])
+    return word_flags([(role, word_keys(words)) for role, words in _WORDS.items()])
 
 
 @helper

@@ -27,6 +27,12 @@ class TokenSpans(NamedTuple):
         return TokenSpans(self.firsts[which], self.stops[which], self.labels[which], self.confidences[which], voters)
 
 
+def joined(parts: Sequence[TokenSpans]) -> TokenSpans:
+    """Several sets of spans as one, in order. They may overlap."""
+    spans = TokenSpans(*(np.concatenate(column) for column in zip(*parts, strict=True) if column[0] is not None))
+    return spans.select(np.lexsort((spans.labels, spans.stops, spans.firsts)))
+
+
 def gold_spans(batch: TokenBatch, labels: Sequence[str]) -> tuple[TokenSpans, Counter[str]]:
     """The documents' own spans of these types as flat runs of tokens, and a count of what had to change for that.
 

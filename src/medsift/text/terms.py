@@ -20,9 +20,13 @@ def term_keys(terms: Sequence[str]) -> tuple[Keys, Ints]:
     return words.keys[ids], np.searchsorted(starts, offsets).astype(np.int32)
 
 
-def word_flags(lists: Sequence[tuple[int, Sequence[str]]]) -> KeyTable:
-    """Map each word to the sum of the bits of the lists that hold it, and other words to 0."""
-    keys = [term_keys(words)[0] for _, words in lists]
+def word_keys(words: str) -> Keys:
+    return term_keys([words])[0]
+
+
+def word_flags(lists: Sequence[tuple[int, Keys]]) -> KeyTable:
+    """Map each key to the sum of the bits of the lists that hold it, and other keys to 0."""
+    keys = [members for _, members in lists]
     distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
     flags = np.zeros(len(distinct), np.int32)
     for (bit, _), members in zip(lists, np.split(places, np.cumsum([len(part) for part in keys[:-1]])), strict=True):

@@ -1,0 +1,1 @@
+"""The rule engine, and what a medication means: dosage, codes, reconciliation and standards."""

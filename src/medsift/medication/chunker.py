@@ -1,0 +1,126 @@
+"""The first pass over a sentence: at each place, the longest term or pattern becomes a chunk."""
+
+from typing import NamedTuple
+
+from medsift.arrays import Bools, Bytes, Ints
+from medsift.jit import as_int, helper, kernel
+from medsift.medication.tags import DOUBTFUL, Chunks, Flag, Tag
+from medsift.text.sections import Section
+from medsift.text.words import Gap
+
+
+class Matches(NamedTuple):
+    """What a matcher found at each token, and the meaning of each of its terms or rules."""
+
+    lengths: Ints
+    numbers: Ints
+    tags: Ints
+    flags: Ints
+    entries: Ints
+
+
+class Page(NamedTuple):
+    word_ids: Ints
+    word_flags: Ints
+    gaps: Bytes
+    sentences: Ints
+    markers: Bytes
+
+
+@helper
+def _is_sure_drug(terms: Matches, token: int) -> bool:
+    number = terms.numbers[token]
+    return bool(terms.lengths[token] > 0 and terms.tags[number] == Tag.DRUG and not terms.flags[number] & DOUBTFUL)
+
+
+@kernel
+def mark_names(terms: Matches, is_name: Bools) -> None:
+    """Mark where a drug's own name, not a class, starts."""
+    for token in range(len(is_name)):
+        is_name[token] = _is_sure_drug(terms, token) and not terms.flags[terms.numbers[token]] & Flag.CLASS
+
+
+@kernel
+def choose_sentences(page: Page, terms: Matches, sections: Bytes, chosen: Bools) -> None:
+    """Most sentences have nothing to do with drugs. Choose those that may, and their neighbours."""
+    for sentence in range(len(sections)):
+        listed = sections[sentence] >= Section.MEDICATIONS
+        drug, doubtful, unknown, giving = False, False, False, False
+        for token in range(page.sentences[sentence], page.sentences[sentence + 1]):
+            flags = page.word_flags[page.word_ids[token]]
+            unknown |= not flags & Flag.KNOWN
+            giving |= flags & Flag.GIVING != 0
+            if terms.lengths[token] > 0 and terms.tags[terms.numbers[token]] == Tag.DRUG:
+                doubtful = True
+                drug |= not terms.flags[terms.numbers[token]] & DOUBTFUL
+        if drug or (giving and (unknown or doubtful)):
+            chosen[max(sentence - 2, 0) : sentence + 2] = True
+        elif doubtful or listed:
+            chosen[sentence] = True
+
+
+@helper
+def put(chunks: Chunks, place: int, first: int, stop: int, tag: int, flags: int, entry: int) -> None:
+    chunks.firsts[place], chunks.stops[place], chunks.tags[place] = first, stop, tag
+    chunks.flags[place], chunks.entries[place] = flags, entry
+
+
+@helper
+def _longest(page: Page, terms: Matches, patterns: Matches, token: int) -> tuple[int, int, int, int]:
+    flags = as_int(page.word_flags[page.word_ids[token]])
+    length, term = as_int(terms.lengths[token]), terms.numbers[token]
+    if length > 0 and terms.flags[term] & Flag.ACRONYM and not flags & Flag.CAPITALS:
+        length = 0
+    outranks = length > 0 and (_is_sure_drug(terms, token) or terms.flags[term] & (Flag.ADDED | Flag.REMOVED) != 0)
+    if patterns.lengths[token] > length - (0 if outranks or length == 0 else 1):
+        rule = patterns.numbers[token]
+        return patterns.lengths[token], patterns.tags[rule], flags | patterns.flags[rule], patterns.entries[rule]
+    if length > 0:
+        return length, terms.tags[term], flags | terms.flags[term], term
+    return 1, Tag.OTHER.value if flags & Flag.KNOWN else Tag.UNKNOWN.value, flags, -1
+
+
+@kernel
+def chunk(page: Page, terms: Matches, patterns: Matches, sections: Bytes, chosen: Ints, chunks: Chunks) -> int:
+    chunks.tags[0] = Tag.END
+    count = 1
+    for sentence in chosen:
+        token, end = as_int(page.sentences[sentence] + page.markers[sentence]), as_int(page.sentences[sentence + 1])
+        listed = Flag.IN_LIST.value if sections[sentence] >= Section.MEDICATIONS else 0
+        while token < end:
+            length, tag, flags, entry = _longest(page, terms, patterns, token)
+            stop = token + length
+            for inner in range(token + 1, stop if tag != Tag.DRUG and not flags & Flag.REMOVED else 0):
+                # A drug is never swallowed, and "from 20 to 40 mg" is a change, not a range.
+                swallows = _is_sure_drug(terms, inner) and (entry < 0 or inner + terms.lengths[inner] > stop)
+                changes = chunks.tags[count - 1] == Tag.FROM and page.word_flags[page.word_ids[inner]] & Flag.TO_WORD
+                if swallows or changes:
+                    stop = inner
+                    tag = tag if changes or tag == Tag.PROBLEM or tag == Tag.CUE else Tag.OTHER.value
+                    break
+            dotted = tag == Tag.FREQUENCY and length > 2 and page.word_flags[page.word_ids[token + 1]] & Flag.DOT
+            if dotted and stop < end and page.word_flags[page.word_ids[stop]] & Flag.DOT:
+                stop += page.gaps[stop - 1] == Gap.NONE and page.gaps[stop] == Gap.NONE  # "q.6h." keeps its last dot.
+            put(chunks, count, token, stop, tag, flags | listed, entry)
+            chunks.gaps[count], chunks.sentences[count] = page.gaps[token], sentence
+            count += 1
+            token = stop
+        chunks.firsts[count] = chunks.stops[count] = end
+        chunks.tags[count], chunks.sentences[count] = Tag.END, sentence
+        count += 1
+    return count
+
+
+@kernel
+def paint(terms: Matches, chunks: Chunks, token_tags: Bytes) -> None:
+    """Give each token twice its tag, plus one inside a chunk. Other sentences show only their problems and labs."""
+    token = 0
+    while token < len(token_tags):
+        length = terms.lengths[token]
+        if length > 0 and terms.tags[terms.numbers[token]] >= Tag.PROBLEM:
+            token_tags[token : token + length] = 2 * terms.tags[terms.numbers[token]] + 1
+            token_tags[token] -= 1
+        token += max(length, 1)
+    for place in range(len(chunks.tags)):
+        for token in range(chunks.firsts[place], chunks.stops[place]):
+            token_tags[token] = 2 * chunks.tags[place] + (token > chunks.firsts[place])

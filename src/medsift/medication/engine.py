@@ -1,0 +1,74 @@
+"""The rule engine: from a batch of notes, and perhaps a learner's spans, to linked mentions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from medsift.document import Document, Medication, Span
+from medsift.medication.lexicon import Lexicon
+from medsift.medication.mentions import Mentions, link
+from medsift.medication.overlay import overlay
+from medsift.medication.records import Enricher, to_medications
+from medsift.medication.semantic import SemanticTagger
+from medsift.medication.tags import Flag, Tag
+from medsift.text.batch import TokenBatch, in_batches, tokenize
+from medsift.text.spans import TokenSpans, marks
+
+_STAND_IN = "unnamedrug"
+
+
+class RuleEngine:
+    def __init__(self, lexicon: Lexicon | None = None) -> None:
+        self.semantic = SemanticTagger(lexicon)
+
+    def mentions(self, batch: TokenBatch, spans: TokenSpans | None = None) -> Mentions:
+        """Link the rules' own spans, or these, whose labels index FIELDS. The batch is on medsift's own tokens."""
+        if spans is None:
+            key = ("mentions", self.semantic.lexicon.digest)
+            return batch.once(key, lambda: link(batch, self.semantic.read(batch)))
+        reading = self.semantic.read_around(batch, spans.firsts)
+        return link(batch, reading._replace(table=overlay(reading.table, spans)))
+
+    def spans(self, batch: TokenBatch) -> TokenSpans:
+        """The six fields as the rules find them, with labels that index FIELDS."""
+        mentions = self.mentions(batch)
+        chunks = mentions.chunks
+        is_field = chunks.tags == Tag.DRUG.value
+        is_field[mentions.spans] = True
+        places = (is_field & (chunks.tags != Tag.FORM.value)).nonzero()[0]
+        confidences = np.full(len(places), np.nan, np.float32)
+        return TokenSpans(chunks.firsts[places], chunks.stops[places], chunks.tags[places] - 1, confidences)
+
+    def medications(
+        self,
+        batch: TokenBatch,
+        spans: TokenSpans | None = None,
+        voters: Sequence[str] = (),
+        enrich: Enricher | None = None,
+    ) -> list[tuple[Medication, ...]]:
+        """Each document's medications. `voters` names the bits of `spans.voters`."""
+        marked = (
+            {}
+            if spans is None
+            else dict(zip(spans.firsts.tolist(), zip(*marks(spans, voters), strict=True), strict=True))
+        )
+        return to_medications(batch, self.mentions(batch, spans), self.semantic.lexicon.terms.names, marked, enrich)
+
+    def read_sigs(self, texts: Sequence[str]) -> list[Medication]:
+        """Read each text as the sig of one unnamed drug, whose span is empty."""
+        semantic = self._with_stand_in
+        medications = []
+        for batch in map(tokenize, in_batches(Document("", f"{_STAND_IN} {text}") for text in texts)):
+            reading = semantic.read_around(batch, batch.sentences[:-1])
+            chunks = reading.chunks
+            chunks.flags[(chunks.tags >= Tag.DOSE) & (chunks.tags <= Tag.DURATION)] |= Flag.LEARNT.value
+            shifted = replace(batch, document_chars=batch.document_chars + len(_STAND_IN) + 1)
+            found = to_medications(shifted, link(batch, reading), semantic.lexicon.terms.names, {}, None)
+            medications += [Medication(Span(0, 0, ""), first.regimens, first.reason) for first, *_ in found]
+        return medications
+
+    @cached_property
+    def _with_stand_in(self) -> SemanticTagger:
+        return SemanticTagger(self.semantic.lexicon.with_terms([_STAND_IN]))

@@ -1,0 +1,44 @@
+"""Runs the grammar over tagged sentences: which spans are whose, in which step, and with what status."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from medsift.arrays import Ints
+from medsift.medication.linker import LARGEST_GROUP, Links, link_sigs, number_steps
+from medsift.medication.reasons import link_reasons
+from medsift.medication.semantic import Reading
+from medsift.medication.status import find_statuses
+from medsift.medication.tags import Chunks
+from medsift.text.batch import TokenBatch
+
+
+class Mentions(NamedTuple):
+    reading: Reading
+    chunks: Chunks
+    drugs: Ints  # These three have a value per link, ordered by drug and then by span. The first two are chunks.
+    spans: Ints
+    steps: Ints
+    statuses: Ints  # These two have a value per chunk.
+    cues: Ints
+
+
+def link(batch: TokenBatch, reading: Reading) -> Mentions:
+    chunks, sections = reading.chunks, reading.sections
+    size = len(chunks.tags)
+    openings = np.zeros(len(batch.sentences), np.int32)
+    openings[:-1] = batch.markers > 0
+    openings[1:-1][sections.heading_firsts[1:] != sections.heading_firsts[:-1]] = 2
+    openings[batch.document_sentences] = 2
+    drugs, spans = np.empty((2, 2 * LARGEST_GROUP * size), np.int32)
+    links = Links(drugs, spans, np.zeros(1, np.int32))
+    link_sigs(chunks, openings, links)
+    link_reasons(chunks, openings, np.zeros(size, np.int32), links)
+    count = links.count[0]
+    pairs = np.sort(drugs[:count].astype(np.int64) * size + spans[:count])
+    is_new = np.ones(count, np.bool_)
+    is_new[1:] = pairs[1:] != pairs[:-1]
+    drugs, spans = np.array(np.divmod(pairs[is_new], size), np.int32)
+    steps = np.zeros(len(drugs), np.int32)
+    number_steps(chunks, drugs, spans, steps)
+    return Mentions(reading, chunks, drugs, spans, steps, *find_statuses(chunks, sections.kinds))

@@ -1,0 +1,131 @@
+"""The second pass: chunks that make one name, one problem or one frequency are joined."""
+
+from medsift.jit import helper, kernel
+from medsift.medication.tags import DOUBTFUL, Chunks, Flag, Tag, among, tag_set
+from medsift.text.words import Gap
+
+_PLAIN = tag_set(Tag.OTHER, Tag.UNKNOWN, Tag.LAB, Tag.PROBLEM)
+_NAMELIKE = tag_set(Tag.DRUG, Tag.UNKNOWN)
+_KEPT_FLAGS = Flag.AS_NEEDED | Flag.SPELLED | Flag.ADDED | Flag.INSULIN
+_LONGEST = 12  # Chunks in a phrase.
+
+
+@helper
+def _absorb(chunks: Chunks, place: int, last: int) -> None:
+    for inner in range(place + 1, last + 1):
+        if chunks.tags[inner] == Tag.DRUG and not chunks.flags[inner] & DOUBTFUL:
+            chunks.flags[place] &= ~DOUBTFUL
+        chunks.flags[place] |= chunks.flags[inner] & _KEPT_FLAGS
+        is_name = chunks.tags[inner] == Tag.DRUG and not chunks.flags[inner] & Flag.NAME_ENDING
+        chunks.firsts[inner], chunks.entries[inner] = chunks.firsts[place], chunks.entries[inner] if is_name else -1
+        chunks.tags[inner] = Tag.PARTNER if is_name or chunks.flags[inner] & Flag.MIXTURE_ENDING else Tag.ABSORBED
+    chunks.stops[place] = chunks.stops[last]
+
+
+@helper
+def _is_hyphen(chunks: Chunks, place: int) -> bool:
+    glued = chunks.tags[place] == Tag.COLON and chunks.gaps[place] == Gap.NONE and chunks.gaps[place + 1] == Gap.NONE
+    return bool(glued and chunks.flags[place] & Flag.DASH and chunks.tags[place + 1] != Tag.END)
+
+
+@helper
+def _name_part(chunks: Chunks, head: int, at: int) -> int:
+    """How many chunks from `at` go on with the name that starts at `head`."""
+    tags, flags = chunks.tags, chunks.flags
+    if (
+        tags[at] == Tag.END
+        or flags[at] & Flag.REMOVED
+        or (chunks.gaps[at] >= Gap.LINE and flags[at] & Flag.CAPITALISED)
+    ):
+        return 0
+    is_class, is_one_word = flags[head] & Flag.CLASS, chunks.stops[at] - chunks.firsts[at] == 1
+    if flags[at] & Flag.NAME_ENDING and is_one_word and not is_class:
+        # Not in "Lasix plus potassium", nor in "gave Lasix Dr. Lee".
+        joins = tags[at] == Tag.AND and (tags[at + 1] == Tag.DRUG or not flags[at] & Flag.CAPITALISED)
+        is_title = flags[at + 1] & Flag.DOT and flags[at + 2] & Flag.CAPITALISED
+        return 0 if joins or is_title else 1
+    if tags[head] != Tag.DRUG:
+        return 0
+    if flags[at] & Flag.CLASS_ENDING and is_one_word:
+        return 1
+    if tags[at] == Tag.DRUG:
+        return 1 if (flags[at] | flags[head]) & Flag.INSULIN or (is_class and flags[at] & Flag.CLASS) else 0
+    if _is_hyphen(chunks, at) and flags[at + 1] & Flag.NAME_ENDING:
+        return 2
+    if (tags[at] == Tag.SLASH or _is_hyphen(chunks, at)) and tags[at + 1] == Tag.DRUG:
+        return 0 if is_class else 2
+    if tags[at] == Tag.OPEN and among(tags[at + 1], _NAMELIKE) and not (flags[head] ^ flags[at + 1]) & Flag.CLASS:
+        close = at + 2
+        while close < at + 5 and (
+            flags[close] & Flag.NAME_ENDING
+            or tags[close] == Tag.SLASH
+            or tags[close] == Tag.DRUG
+            or flags[close] & Flag.DASH
+        ):
+            close += 1
+        return close + 1 - at if tags[close] == Tag.CLOSE else 0
+    return 0
+
+
+@helper
+def _problem_part(chunks: Chunks, at: int) -> int:
+    tags, flags = chunks.tags, chunks.flags
+    if chunks.gaps[at] >= Gap.LINE and flags[at] & Flag.CAPITALISED:
+        return 0
+    if tags[at] == Tag.PROBLEM or flags[at] & Flag.PROBLEM_ENDING:
+        return 1
+    abbreviation = tags[at] == Tag.OPEN and among(tags[at + 1], _PLAIN) and flags[at + 1] & Flag.CAPITALS
+    return 3 if abbreviation and tags[at + 2] == Tag.CLOSE else 0
+
+
+@helper
+def _problem_start(chunks: Chunks, place: int) -> int:
+    first = place
+    while first > place - _LONGEST:
+        if _is_hyphen(chunks, first - 1) and among(chunks.tags[first - 2], _PLAIN) and first < place:
+            first -= 2
+        elif among(chunks.tags[first - 1], _PLAIN) and chunks.flags[first - 1] & Flag.MODIFIER:
+            first -= 1
+        elif (
+            _is_hyphen(chunks, first - 1)
+            and chunks.flags[first - 2] & Flag.MODIFIER
+            and among(chunks.tags[first - 2], _PLAIN)
+        ):
+            first -= 2
+        else:
+            break
+    return first
+
+
+@kernel
+def join_phrases(chunks: Chunks) -> None:
+    tags, flags = chunks.tags, chunks.flags
+    for place in range(len(tags)):
+        tag, last, size = tags[place], place, 1
+        if not (among(tag, _NAMELIKE) or tag == Tag.PROBLEM or tag == Tag.FREQUENCY or tag == Tag.LOOSE_FREQUENCY):
+            continue
+        while size > 0 and last < place + _LONGEST:
+            if tag == Tag.PROBLEM:
+                size = _problem_part(chunks, last + 1)
+            elif among(tag, _NAMELIKE):
+                size = _name_part(chunks, place, last + 1)
+            elif tags[last + 1] == Tag.FREQUENCY or (tags[last + 1] == Tag.LOOSE_FREQUENCY and tag == Tag.FREQUENCY):
+                size = 1
+            else:
+                size = (
+                    2
+                    if tags[last + 1] == Tag.AND and tags[last + 2] == Tag.FREQUENCY and tags[last + 3] != Tag.DRUG
+                    else 0
+                )
+            last += size
+        if tag == Tag.PROBLEM and flags[last + 1] & Flag.CLASS_ENDING:
+            _absorb(chunks, place, last + 1)
+            tags[place], chunks.entries[place] = Tag.DRUG, -1
+            flags[place] = flags[place] & ~DOUBTFUL | Flag.CLASS
+        elif tag == Tag.PROBLEM:
+            first = _problem_start(chunks, place)
+            _absorb(chunks, first, last)
+            tags[first] = Tag.PROBLEM
+        elif last > place:
+            _absorb(chunks, place, last)
+            tags[place] = Tag.FREQUENCY.value if tag == Tag.LOOSE_FREQUENCY else tag

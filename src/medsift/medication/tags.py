@@ -1,0 +1,146 @@
+"""The semantic tags, and the sequence of tagged chunks that the grammar reads."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from medsift.arrays import Ints
+from medsift.jit import helper
+
+
+class Tag(IntEnum):
+    """Models store these numbers, so they never change."""
+
+    OTHER = 0
+    DRUG = 1  # These six are in the order of document.FIELDS.
+    DOSE = 2
+    ROUTE = 3
+    FREQUENCY = 4
+    DURATION = 5
+    PROBLEM = 6
+    FORM = 7
+    END = 8  # Stands between sentences, and at both ends of the sequence.
+    UNKNOWN = 9  # A word that no list has.
+    LAB = 10
+    MEASURE = 11
+    NUMBER = 12
+    LOOSE_FREQUENCY = 13
+    LOOSE_DURATION = 14
+    IGNORED = 15
+    FILLER = 16
+    COMMA = 17
+    AND = 18
+    OR = 19
+    SEMICOLON = 20
+    COLON = 21
+    OPEN = 22
+    CLOSE = 23
+    SLASH = 24
+    OF = 25
+    WITH = 26
+    FOR = 27
+    DUE_TO = 28
+    FROM = 29
+    TO = 30
+    THEN = 31
+    PRONOUN = 32
+    GIVE = 33
+    CHANGE = 34
+    TREATED_WITH = 35
+    CUE = 36
+    NO = 37
+    CONDITION = 38
+    CONTRAST = 39
+    NOT_DRUG_BEFORE = 40
+    NOT_DRUG_AFTER = 41
+    ABSORBED = 46  # Now part of a neighbour.
+    PARTNER = 47  # The same, and it adds to what the name means.
+
+
+TAG_COUNT = 48
+
+
+class Flag(IntEnum):
+    # Of a word; a chunk has those of its first word.
+    KNOWN = 1 << 0
+    MODIFIER = 1 << 1
+    NAME_ENDING = 1 << 2
+    CLASS_ENDING = 1 << 3
+    PROBLEM_ENDING = 1 << 4
+    GIVEN_AFTER = 1 << 5
+    TO_WORD = 1 << 6
+    DASH = 1 << 7
+    DOT = 1 << 8
+    INSULIN = 1 << 9
+    CAPITALISED = 1 << 10
+    CAPITALS = 1 << 11
+    GIVING = 1 << 12  # A unit or a verb that comes with drugs.
+    FUNCTION_WORD = 1 << 13
+    PERCENT = 1 << 14  # These two are of a pattern.
+    LAB_UNIT = 1 << 15
+    MIXTURE_ENDING = 1 << 30
+    # Of a term or a pattern.
+    CLASS = 1 << 16
+    ALSO_WORD = 1 << 17
+    ALSO_LAB = 1 << 18
+    ACRONYM = 1 << 19
+    ADDED = 1 << 20  # By the user, whom no rule or learner overrules.
+    REMOVED = 1 << 21
+    AMOUNT = 1 << 22  # A dose that is a count or a volume, not a strength.
+    AS_NEEDED = 1 << 23
+    FLUID = 1 << 24
+    SWAP = 1 << 29  # A cue that stops a drug only if another one follows.
+    # Of a mention.
+    SPELLED = 1 << 25
+    GUESSED = 1 << 26
+    LEARNT = 1 << 27  # A learner found it, so it belongs to some drug.
+    IN_LIST = 1 << 28  # In a section that lists drugs.
+
+
+DOUBTFUL = Flag.ALSO_WORD | Flag.ALSO_LAB | Flag.ACRONYM
+
+
+class Chunks(NamedTuple):
+    """The rows of one table, with a column for each chunk. The ENDs spare every scan a bounds check."""
+
+    firsts: Ints
+    stops: Ints
+    tags: Ints
+    flags: Ints
+    entries: Ints  # The term's number in the lexicon, or -1. For a CUE: 16 times its status, plus its Part.
+    gaps: Ints
+    sentences: Ints
+
+
+def tag_set(*tags: Tag) -> int:
+    """A set of tags as a bit mask, which kernels can hold as a constant."""
+    return sum(1 << tag for tag in set(tags))
+
+
+SIG = tag_set(Tag.DOSE, Tag.ROUTE, Tag.FREQUENCY, Tag.DURATION, Tag.FORM)
+SILENT = tag_set(Tag.FILLER, Tag.IGNORED)
+JOINS = tag_set(Tag.COMMA, Tag.AND, Tag.OR, Tag.SLASH)
+WORDS = tag_set(Tag.OTHER, Tag.UNKNOWN, Tag.LAB, Tag.PROBLEM, Tag.NOT_DRUG_BEFORE, Tag.NOT_DRUG_AFTER)
+
+
+@helper
+def among(tag: int, tags: int) -> bool:
+    return (tags >> tag) & 1 == 1
+
+
+@helper
+def after(tags: Ints, place: int, skipped: int) -> int:
+    """The next chunk whose tag is not among `skipped`. It looks only so far, which keeps every pass linear."""
+    limit = place + 24
+    place += 1
+    while place < limit and (skipped >> tags[place]) & 1:
+        place += 1
+    return place
+
+
+@helper
+def before(tags: Ints, place: int, skipped: int) -> int:
+    limit = place - 24
+    place -= 1
+    while place > limit and (skipped >> tags[place]) & 1:
+        place -= 1
+    return place

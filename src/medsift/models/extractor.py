@@ -1,0 +1,81 @@
+"""Joins a tagger to the linker, and gives each mention its dosage values and codes."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from medsift.document import FIELDS, Document, Dosage, DrugCode, Regimen, Span
+from medsift.errors import InputError
+from medsift.medication.dosage import dosage_of
+from medsift.medication.engine import RuleEngine
+from medsift.medication.lexicon import Lexicon
+from medsift.medication.rxnorm import Vocabulary
+from medsift.models import load
+from medsift.taggers.base import Tagger, as_documents
+from medsift.taggers.by_type import flatten
+from medsift.taggers.rules import RuleTagger
+from medsift.text.batch import TokenBatch, in_batches, tokenize
+from medsift.text.spans import TokenSpans
+
+DEFAULT_MODEL = "rules"
+
+
+class Extractor:
+    """Finds the medications in notes. It can be pickled, and shared by threads.
+
+    `model` is a bundled model's name, a model file or a tagger; `terms` a file of terms to add and remove; and
+    `vocabulary` a file made by `medsift vocab import`.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | Tagger | None = None,
+        terms: str | PathLike[str] | None = None,
+        vocabulary: str | PathLike[str] | None = None,
+    ) -> None:
+        self.tagger = model if isinstance(model, Tagger) else load(model or DEFAULT_MODEL)
+        self.tagger.check_fitted()
+        labels = [label.lower() for label in self.tagger.labels]
+        if "drug" not in labels:
+            raise InputError(f"the model finds {', '.join(self.tagger.labels)}, but no drug; use it with `medsift tag`")
+        self._fields = np.array([FIELDS.index(label) if label in FIELDS else -1 for label in labels], np.int32)
+        self.vocabulary = Vocabulary.load(Path(vocabulary)) if vocabulary else Vocabulary.bundled()
+        rules = self.tagger if isinstance(self.tagger, RuleTagger) else None
+        lexicon = rules.engine.semantic.lexicon if rules else Lexicon.bundled()
+        if vocabulary:
+            lexicon = lexicon.with_drugs(self.vocabulary.extra_terms())
+        self.engine = RuleEngine(lexicon.with_terms_file(Path(terms)) if terms else lexicon)
+
+    def extract(self, notes: Iterable[Document | str]) -> list[Document]:
+        """The notes, as documents with their `medications`."""
+        results = []
+        for documents in in_batches(as_documents(notes)):
+            batch = tokenize(documents).on_own_tokens()
+            found = self.engine.medications(batch, self._learnt_spans(batch), self.tagger.voters, self._enrich)
+            results += [
+                replace(document, entities=(), relations=(), medications=medications)
+                for document, medications in zip(documents, found, strict=True)
+            ]
+        return results
+
+    def _learnt_spans(self, batch: TokenBatch) -> TokenSpans | None:
+        if isinstance(self.tagger, RuleTagger):
+            return None
+        spans = self.tagger.tag(batch)
+        spans = spans._replace(labels=self._fields[spans.labels]).select(self._fields[spans.labels] >= 0)
+        return flatten(spans) if (spans.firsts[1:] < spans.stops[:-1]).any() else spans
+
+    def _enrich(
+        self,
+        drug: Span,
+        terms: tuple[str, ...],
+        corrected: bool,
+        regimens: tuple[Regimen, ...],
+        reasons: tuple[Span, ...],
+        text: str,
+    ) -> tuple[tuple[Dosage, ...], DrugCode | None]:
+        dosage = dosage_of(regimens, reasons, drug, text) if regimens else ()
+        return dosage, self.vocabulary.code(terms, drug.text, corrected, dosage) if terms else None

@@ -1,0 +1,196 @@
+"""Which section of a note each sentence is in. A heading is known by its key words, not from a closed list."""
+
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from medsift.arrays import Bools, Bytes, Ints
+from medsift.jit import as_int, helper, kernel
+from medsift.text.batch import TokenBatch
+from medsift.text.table import KeyTable, look_up
+from medsift.text.terms import word_flags, word_keys
+from medsift.text.words import Gap, Shape
+
+
+class Section(IntEnum):
+    """Models store these numbers. The sections from ALLERGIES on are lists, which end with their paragraph."""
+
+    NONE = 0
+    OTHER = 1
+    HISTORY = 2
+    PAST_HISTORY = 3
+    SOCIAL_HISTORY = 4
+    REVIEW_OF_SYSTEMS = 5
+    EXAMINATION = 6
+    DIAGNOSES = 7
+    PROCEDURE = 8
+    HOSPITAL_COURSE = 9
+    PLAN = 10
+    DISCHARGE_INSTRUCTIONS = 11
+    RESULTS = 12
+    MEDICATIONS = 13
+    ADMISSION_MEDICATIONS = 14
+    DISCHARGE_MEDICATIONS = 15
+    ALLERGIES = 16
+    FAMILY_HISTORY = 17
+    PAST_MEDICATIONS = 18
+    STOPPED_MEDICATIONS = 19
+    HELD_MEDICATIONS = 20
+    AVOIDED_MEDICATIONS = 21
+
+
+SECTIONS = tuple(section.name.lower() for section in Section)
+
+_KEY_WORDS = {
+    "colon": ":",
+    "never": "no not denies none nkda nka if",
+    "filler": "of on at the and to these this your following list listed current currently active new known other drug "
+    "time prior upon for significant pertinent brief summary data studies signs illness chief patient up in during by "
+    "are were is taking take you should be have been include includes continue continued changed start started "
+    "medical surgical systems system complaint physical final principal secondary primary / & , - ( ) * # [ ] = _",
+    "medication": "medication medications meds med medicines medicine prescriptions prescription rx dh dhx drugs "
+    "anesthesia anaesthesia sedation premedication infusions drips tto ttos tta",
+    "drug": "drug",
+    "allergy": "allergy allergies allergic intolerance intolerances adr adrs sensitivities",
+    "discharge": "discharge disposition tto ttos tta",
+    "admission": "admission home preadmission outpatient admit arrival transfer",
+    "stopped": "stop stopped discontinue discontinued ceased completed",
+    "held": "hold held holding pause paused withheld suspended",
+    "avoid": "avoid avoided",
+    "past": "past previous previously prior former tried failed",
+    "family": "family fh fhx",
+    "social": "social sh shx habits",
+    "history": "history hx",
+    "illness": "hpi hpc subjective complaint cc present presenting interval",
+    "past_history": "pmh pmhx psh",
+    "review": "review ros",
+    "examination": "exam examination objective vitals vital",
+    "results": "laboratory lab labs results imaging investigations microbiology chemistry chemistries cultures",
+    "diagnoses": "diagnosis diagnoses problems",
+    "procedure": "procedure procedures operation operations technique",
+    "course": "course",
+    "plan": "plan plans assessment impression recommendations recommendation",
+    "instructions": "instructions followup follow",
+}
+_BITS = {name: 1 << number for number, name in enumerate(_KEY_WORDS)}
+# The first rule whose key words are all in the heading names the section.
+_RULES = (
+    ("allergy", Section.ALLERGIES),
+    ("family", Section.FAMILY_HISTORY),
+    ("stopped", Section.STOPPED_MEDICATIONS),
+    ("held", Section.HELD_MEDICATIONS),
+    ("avoid", Section.AVOIDED_MEDICATIONS),
+    ("medication discharge", Section.DISCHARGE_MEDICATIONS),
+    ("medication admission", Section.ADMISSION_MEDICATIONS),
+    ("medication past", Section.PAST_MEDICATIONS),
+    ("medication", Section.MEDICATIONS),
+    ("drug history", Section.MEDICATIONS),
+    ("course", Section.HOSPITAL_COURSE),
+    ("social", Section.SOCIAL_HISTORY),
+    ("results", Section.RESULTS),
+    ("examination", Section.EXAMINATION),
+    ("diagnoses", Section.DIAGNOSES),
+    ("past history", Section.PAST_HISTORY),
+    ("past_history", Section.PAST_HISTORY),
+    ("history", Section.HISTORY),
+    ("illness", Section.HISTORY),
+    ("review", Section.REVIEW_OF_SYSTEMS),
+    ("instructions", Section.DISCHARGE_INSTRUCTIONS),
+    ("discharge", Section.DISCHARGE_INSTRUCTIONS),
+    ("plan", Section.PLAN),
+    ("procedure", Section.PROCEDURE),
+)
+_COLON, _NEVER, _MEDICATION = _BITS["colon"], _BITS["never"], _BITS["medication"]
+_LONGEST_HEADING = 16
+
+
+class Sections(NamedTuple):
+    """One value per sentence."""
+
+    kinds: Bytes
+    heading_firsts: Ints  # The tokens of the heading that the sentence is under.
+    heading_stops: Ints
+
+
+class _Page(NamedTuple):
+    word_ids: Ints
+    gaps: Bytes
+    is_name: Bools
+    shapes: Bytes  # By word, as are the flags.
+    flags: Ints
+
+
+@cache
+def _tables() -> tuple[KeyTable, Ints]:
+    rules = [(sum(_BITS[name] for name in names.split()), section) for names, section in _RULES]
+    return word_flags([(_BITS[name], word_keys(words)) for name, words in _KEY_WORDS.items()]), np.array(
+        rules, np.int32
+    )
+
+
+@helper
+def _heading(page: _Page, rules: Ints, first: int, end: int) -> tuple[int, int, bool]:
+    """The section that a heading here opens (or NONE), where the heading stops, and whether it is in capitals."""
+    flags, strangers, capitals, stop = 0, 0, True, first
+    while stop < end and not page.flags[page.word_ids[stop]] & _COLON:
+        word = page.word_ids[stop]
+        strangers += page.flags[word] == 0
+        capitals &= page.shapes[word] == Shape.UPPER or page.shapes[word] == Shape.PUNCTUATION
+        if page.is_name[stop] or stop - first == _LONGEST_HEADING or (strangers > 7 and not capitals):
+            return 0, stop, False
+        flags |= page.flags[word]
+        stop += 1
+    alone = page.gaps[first] >= Gap.LINE and (end == len(page.gaps) or page.gaps[end] >= Gap.LINE)
+    if stop == first or flags & _NEVER or not (stop < end or alone):
+        return 0, stop, False
+    # "She takes these medications:" opens a list, but "Allergic rhinitis:" and "Status of the family visit:" do not.
+    if strangers == 0 or (stop < end and (flags & _MEDICATION or (capitals and strangers > 1))):
+        for rule in range(len(rules)):
+            if flags & rules[rule, 0] == rules[rule, 0]:
+                return rules[rule, 1], stop, capitals
+    looks_like_one = stop - first <= 6 and page.gaps[first] >= Gap.LINE and stop < end
+    return (Section.OTHER.value if looks_like_one else 0), stop, capitals
+
+
+@kernel
+def _mark(page: _Page, rules: Ints, sentences: Ints, markers: Bytes, document_sentences: Ints, found: Sections) -> None:
+    for document in range(len(document_sentences) - 1):
+        current, outer, heading_first, heading_stop, has_content = 0, 0, 0, 0, False
+        for sentence in range(document_sentences[document], document_sentences[document + 1]):
+            start, end = sentences[sentence], as_int(sentences[sentence + 1])
+            new_paragraph, first = page.gaps[start] == Gap.PARAGRAPH, as_int(start + markers[sentence])
+            kind, stop, capitals = _heading(page, rules, first, end)
+            if kind == Section.OTHER:
+                # Within a narrative section, an unknown heading is more often a subheading.
+                ends_list = current >= Section.RESULTS and (capitals or new_paragraph)
+                kind = kind if ends_list or (capitals and new_paragraph and current != Section.HOSPITAL_COURSE) else 0
+            elif kind >= Section.ALLERGIES and markers[sentence] and stop + 1 < end:
+                # "3. Stop: aspirin" speaks for its own item alone.
+                found.kinds[sentence], found.heading_firsts[sentence], found.heading_stops[sentence] = kind, first, stop
+                continue
+            if kind != Section.NONE:
+                outer = current if Section.NONE < current < Section.ALLERGIES else Section.OTHER.value
+                current, heading_first, heading_stop, has_content = kind, first, stop, stop + 1 < end
+            elif current >= Section.ALLERGIES and has_content and new_paragraph and not markers[sentence]:
+                current = outer if outer < Section.RESULTS else Section.OTHER.value
+            else:
+                has_content = True
+            found.kinds[sentence] = current
+            found.heading_firsts[sentence], found.heading_stops[sentence] = heading_first, heading_stop
+
+
+def find_sections(batch: TokenBatch, is_name: Bools) -> Sections:
+    """`is_name` marks the tokens, such as drug names, that no heading holds."""
+    words, rules = _tables()
+    count = len(batch.markers)
+    found = Sections(np.empty(count, np.uint8), np.empty(count, np.int32), np.empty(count, np.int32))
+    page = _Page(batch.word_ids, batch.gaps, is_name, batch.words.shapes, look_up(words, batch.words.keys))
+    _mark(page, rules, batch.sentences, batch.markers, batch.document_sentences, found)
+    return found
+
+
+def sections_of(batch: TokenBatch) -> Bytes:
+    """Each sentence's Section."""
+    return batch.once("sections", lambda: find_sections(batch, np.zeros(len(batch), np.bool_)).kinds)
