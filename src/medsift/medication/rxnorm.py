@@ -79,14 +79,16 @@ class Vocabulary:
 
     def extra_terms(self) -> list[DrugTerm]:
         """The release's names that the bundled list lacks."""
+        ingredients = self.release.ingredients
         return [
-            DrugTerm(
-                name.term, name.kind, name.caution, "|".join(self.release.ingredients[c] for c in name.ingredients)
-            )
+            DrugTerm(name.term, name.kind, name.caution, "|".join(map(ingredients.__getitem__, name.ingredients)))
             for key, name in self.release.names.items()
             # A brand such as "Monistat 7" or "Oxy 10" would swallow the dose that follows a known name.
             if key not in self._own_terms and _TRAILING_NUMBER.sub("", key) not in self._own_terms
         ]
+
+    def entry(self, term: str) -> DrugTerm | Name | None:
+        return self._own_terms.get(term.lower()) or self.release.names.get(term.lower())
 
     def code(
         self, terms: tuple[str, ...], written: str, corrected: bool = False, dosage: tuple[Dosage, ...] = ()
@@ -97,6 +99,9 @@ class Vocabulary:
         return self._name_code(terms, "(" in written, corrected)
 
     def _code_of_name(self, terms: tuple[str, ...], bracketed: bool, corrected: bool) -> DrugCode | None:
+        if bracketed:
+            # In "iron (ferrous sulfate)" or "insulin (Lantus)", the narrower name says what is taken.
+            terms = tuple(term for term in terms if (entry := self.entry(term)) and entry.caution != "lab") or terms
         parts = [self._ingredients(term.lower()) for term in terms]
         together = frozenset[Concept]().union(*parts)
         # "Lasix (furosemide)" names one drug twice, so names that disagree are no combination.
@@ -116,16 +121,12 @@ class Vocabulary:
         self, terms: tuple[str, ...], written: str, corrected: bool, dosage: tuple[Dosage, ...]
     ) -> DrugCode | None:
         code = self.code(terms, written, corrected)
-        if not code:
-            return None
+        # Nothing shows which products a brand stands for if the release lacks it.
+        if not code or (not code.brand and any(entry.kind == "brand" for entry in map(self.entry, terms) if entry)):
+            return code
         products = self.release.products.get(product_key([concept.rxcui for concept in code.ingredients]), [])
-        branded = any(self._kind(term.lower()) == "brand" for term in terms)
-        product = settle(products, code, " ".join((written, *terms)), branded, dosage)
+        product = settle(products, code, " ".join((written, *terms)), dosage)
         return msgspec.structs.replace(code, clinical_drug=Concept(product.rxcui, product.name)) if product else code
-
-    def _kind(self, key: str) -> str | None:
-        entry = self._own_terms.get(key) or self.release.names.get(key)
-        return entry.kind if entry else None
 
     def _ingredients(self, key: str) -> frozenset[Concept]:
         """The bundled list decides what its own terms mean, and the release decides the codes."""

@@ -69,9 +69,7 @@ class _Parts:
         self.form = set(_WORD.findall(form.lower()))
 
 
-def settle(
-    products: Sequence[Product], code: DrugCode, name: str, branded: bool, dosage: Sequence[Dosage]
-) -> Product | None:
+def settle(products: Sequence[Product], code: DrugCode, name: str, dosage: Sequence[Dosage]) -> Product | None:
     """The one product that fits every current step, among those with the mention's ingredients."""
     steps = [step for step in dosage if not step.superseded]
     if not steps or not all(step.form for step in steps):
@@ -90,8 +88,8 @@ def settle(
         and all(_fits(parts, step) for step in steps)
     ]
     # "Metformin 500 mg tablet" is the plain tablet. That does not follow where the others are another salt, as with
-    # metoprolol, or for a brand that the release lacks, which may have been slow-release.
-    if len({parts.words for parts in fitting}) == 1 and len(fitting) > 1 and (code.brand or not branded):
+    # metoprolol.
+    if len({parts.words for parts in fitting}) == 1 and len(fitting) > 1:
         fitting = [parts for parts in fitting if parts.form in _PLAIN_FORMS]
     return fitting[0].product if len(fitting) == 1 else None
 

@@ -1,0 +1,82 @@
+"""The bundled codes against the lookup tables, and an import at the real size of RxNorm."""
+
+import csv
+import gzip
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from medsift.document import Dosage
+from medsift.document.dosage import Quantity
+from medsift.medication.rxnorm import Vocabulary
+from medsift.medication.rxnorm_import import read_release
+from medsift.medication.word_lists import entries
+from medsift.models.extractor import Extractor
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+Rrf = runpy.run_path(str(ROOT / "tests/medication/rrf.py"))["Rrf"]
+
+
+def table(name):
+    with (gzip.open if name.endswith(".gz") else open)(SHARED / "vocab/lookup/rxnorm" / name, "rt") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def write_release(folder):
+    """Concepts that are not prescribable are included as current, which makes it larger than NLM's."""
+    rrf = Rrf()
+    for row in table("concepts.tsv.gz"):
+        rrf.concept(row["tty"], row["name"], row["rxcui"])
+    for row in table("pin_ingredient.tsv"):
+        rrf.relate(row["pin_rxcui"], "form_of", row["in_rxcui"])
+    for row in table("brand_ingredients.tsv"):
+        for ingredient in row["ingredient_rxcuis"].split("|"):
+            rrf.relate(row["bn_rxcui"], "tradename_of", ingredient)
+    for row in table("products.tsv.gz"):
+        if row["tty"] == "SCD" and row["ingredient_rxcuis"] and row["ingredient_basis"] != "partial":
+            suppress = "N" if row["prescribable"] == "Y" else "O"
+            rrf.product(row["name"], row["ingredient_rxcuis"].split("|"), code=row["rxcui"], suppress=suppress)
+        elif row["tty"] == "SBD":
+            rrf.relate(row["rxcui"], "tradename_of", row["scd_rxcui"])
+            rrf.relate(row["rxcui"], "has_ingredient", row["bn_rxcui"])
+    return rrf.write(folder)
+
+
+@pytest.fixture(scope="module")
+def vocabulary_file(tmp_path_factory):
+    folder = write_release(tmp_path_factory.mktemp("RxNorm_full_06012026_"))
+    Vocabulary(read_release(folder)).save(folder / "rxnorm.medsift")
+    return folder / "rxnorm.medsift"
+
+
+def test_bundled_codes_are_rxnorms():
+    ingredients = {(row["name"], row["rxcui"]) for row in table("concepts.tsv.gz") if row["tty"] == "IN"}
+    assert {tuple(line.split("\t")) for line in entries("ingredients.tsv")[1:]} <= ingredients
+
+
+def test_tablets_and_capsules_get_their_own_code_or_none(vocabulary_file):
+    vocabulary = Vocabulary.load(vocabulary_file)
+    shape = re.compile(r"(?:\d+ HR )?([a-z -]+) ([\d.]+) MG (Extended Release )?Oral (Tablet|Capsule)")
+    right, missed = 0, 0
+    for row in table("products.tsv.gz"):
+        if row["tty"] == "SCD" and row["prescribable"] == "Y" and (parts := shape.fullmatch(row["name"])):
+            strength = Quantity(float(parts[2]), float(parts[2]), "mg")
+            dosage = (Dosage(strength=(strength,), form=parts[4].lower()),)
+            term = vocabulary.release.ingredients.get(row["ingredient_rxcuis"], "")
+            code = vocabulary.code((term,), parts[1] + " ER" * bool(parts[3]), False, dosage)
+            if code and code.clinical_drug:
+                assert code.clinical_drug.name == row["name"]
+                right += 1
+            else:
+                missed += 1
+    assert right > 2500
+    assert missed < right / 10
+
+
+def test_a_note_gets_brand_and_product_codes(vocabulary_file):
+    (note,) = Extractor("rules", vocabulary=vocabulary_file).extract(["Toprol XL 50 mg one tablet p.o. daily today."])
+    (code,) = [medication.rxnorm for medication in note.medications]
+    assert (code.vocabulary, code.brand.name, code.clinical_drug.rxcui) == ("RxNorm 2026-06-01", "Toprol", "866436")
