@@ -152,27 +152,27 @@ def _with_checked_spans(value: Any, text: str | None, depth: int = 0) -> Any:
     if not isinstance(value, dict):
         return value
     if "start" in value and "end" in value:
-        return {**value, "text": _quoted_text(value, text)}
+        return _checked_span(value, text)
     return {key: _with_checked_spans(item, text, depth + 1) for key, item in value.items()}
 
 
-def _quoted_text(span: dict[str, Any], text: str | None) -> Any:
+def _checked_span(span: dict[str, Any], text: str | None) -> dict[str, Any]:
     try:
-        start, end = msgspec.convert((span["start"], span["end"]), tuple[int, int])
+        start, end = msgspec.convert((span["start"], span["end"]), tuple[int, int], strict=False)
         pieces = msgspec.convert(span.get("fragments", ()), tuple[tuple[int, int], ...]) or ((start, end),)
     except msgspec.ValidationError:
         raise InputError("a span's offsets are not whole numbers") from None
     if not all(0 <= start <= left < right <= end for left, right in pieces):
         raise InputError(f"the span {start}-{end} is empty, backwards or does not hold its fragments")
-    quoted = span.get("text")
+    span, quoted = {**span, "start": start, "end": end}, span.get("text")
     if text is None:
-        return quoted or ""
+        return {**span, "text": quoted or ""}
     if end > len(text):
         raise InputError(f"the span {start}-{end} ends past the text, which has {len(text)} characters")
     found = " ".join(text[left:right] for left, right in pieces)
     if quoted not in (None, found, text[start:end]):
         raise InputError(f"the span {start}-{end} quotes other words than the text has there{_drift(span, text)}")
-    return quoted or found
+    return {**span, "text": quoted or found}
 
 
 def _drift(span: dict[str, Any], text: str) -> str:

@@ -6,6 +6,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,6 +16,7 @@ import msgspec
 from medsift.errors import InputError
 
 STANDARD_INPUT = "-"
+MAX_LINE_BYTES = 200_000_000
 # Each of these modules reads a file of several members, so output can be compressed piece by piece.
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
@@ -49,10 +51,15 @@ def open_bytes(path: Path | str) -> Iterator[tuple[BinaryIO, BinaryIO]]:
 
 def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank. Joined files can have a byte order mark on any line."""
-    for number, line in enumerate(file, 1):
-        line = line.removeprefix(codecs.BOM_UTF8)
-        if line and not line.isspace():
-            yield number, line
+    number = 0
+    for piece in iter(partial(file.readline, MAX_LINE_BYTES), b""):
+        if len(piece) == MAX_LINE_BYTES:
+            raise InputError(f"line {number + 1} is longer than the limit of {MAX_LINE_BYTES:,} bytes")
+        for line in piece.rstrip().splitlines() or [b""] if b"\r" in piece else [piece]:
+            number += 1
+            line = line.removeprefix(codecs.BOM_UTF8)
+            if line and not line.isspace():
+                yield number, line
 
 
 def json_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:

@@ -1,0 +1,1 @@
+"""Long runs over many notes: streaming, workers, outputs and resuming."""

@@ -1,0 +1,38 @@
+"""`medsift extract`"""
+
+from typing import Annotated
+
+import typer
+
+from medsift.cli import note_options as options
+
+
+def command(
+    inputs: options.Inputs = None,
+    output: options.Output = None,
+    format: Annotated[
+        str | None,
+        typer.Option("--format", metavar="F", help="table, jsonl, csv, tsv, parquet, html, fhir, omop, i2b2 or brat."),
+    ] = None,
+    example: options.Example = False,
+    reconcile: Annotated[bool, typer.Option("--reconcile", help="One entry for each drug, not each mention.")] = False,
+    model: options.MedicationModel = None,
+    terms: options.Terms = None,
+    vocabulary: options.Vocabulary = None,
+    min_confidence: options.MinConfidence = 0,
+    input_format: options.InputFormat = None,
+    id_column: options.IdColumn = None,
+    text_column: options.TextColumn = None,
+    patient_column: options.PatientColumn = None,
+    keep: options.Keep = None,
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = 1,
+    resume: options.Resume = False,
+) -> None:
+    """List the medications in notes, with dose, reason and status."""
+    options.run_job(
+        inputs, example, (id_column, text_column, patient_column, keep),
+        finds="medications", output=output, format=format, reconciled=reconcile,
+        model=model, terms=terms, vocabulary=vocabulary, min_confidence=min_confidence,
+        input_format=input_format, encoding=encoding, jobs=jobs, resume=resume,
+    )  # fmt: skip

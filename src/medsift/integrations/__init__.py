@@ -1,0 +1,1 @@
+"""medsift inside other tools. Each module imports its tool only when it is used."""

@@ -1,0 +1,108 @@
+"""A table of notes in, a table of results out: pandas, Polars, Arrow or Spark."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from medsift.batch.annotator import Location, Model, entity_annotator, medication_annotator
+from medsift.batch.views import view_of
+from medsift.errors import InputError
+from medsift.formats.note_columns import ColumnChoice
+from medsift.integrations.rows import Rows, pick
+
+Frame = TypeVar("Frame")
+
+
+def extract_table(
+    notes: Frame,
+    *,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    keep: str | Sequence[str] = (),
+    reconcile: bool = False,
+    model: Model | None = None,
+    terms: Location | None = None,
+    vocabulary: Location | None = None,
+    min_confidence: float = 0,
+    jobs: int = 1,
+) -> Frame:
+    """One row for each medication mention, or with `reconcile` each drug, in the same kind of table as `notes`.
+
+    A note with none, or with no text, has one row with only its `id` and the `keep` columns.
+    """
+    annotator = medication_annotator(model, terms=terms, vocabulary=vocabulary, min_confidence=min_confidence)
+    return _results(
+        notes, _choice(id_column, text_column, keep), Rows(annotator, view_of("medications", reconcile)), jobs
+    )
+
+
+def tag_table(
+    notes: Frame,
+    *,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    keep: str | Sequence[str] = (),
+    model: Model = "concepts",
+    min_confidence: float = 0,
+    jobs: int = 1,
+) -> Frame:
+    """One row for each entity; otherwise as `extract_table`."""
+    annotator = entity_annotator(model, min_confidence=min_confidence)
+    return _results(notes, _choice(id_column, text_column, keep), Rows(annotator, view_of("entities")), jobs)
+
+
+def _choice(id_column: str | None, text_column: str | None, keep: str | Sequence[str]) -> ColumnChoice:
+    return ColumnChoice(id_column, text_column, keep=(keep,) if isinstance(keep, str) else tuple(keep))
+
+
+def _results(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> Any:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(notes).__mro__}
+    if "pyspark" in libraries:
+        from medsift.integrations.spark import spark_results
+
+        return spark_results(notes, choice, rows)
+    if "pandas" in libraries and notes.ndim == 2:
+        return _pandas_results(notes, choice, rows, jobs)
+    if "polars" in libraries and hasattr(notes, "to_arrow") and hasattr(notes, "columns"):
+        import polars
+
+        return polars.from_arrow(_arrow_results(notes.to_arrow(), choice, rows, jobs))
+    if isinstance(notes, pa.Table | pa.RecordBatch):
+        return _arrow_results(pa.table(notes), choice, rows, jobs)
+    raise InputError(f"expected a pandas, Polars or Spark DataFrame or an Arrow table, not {type(notes).__name__}")
+
+
+def _arrow_results(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> Any:
+    text, name, carried = pick(notes.column_names, choice)
+    owners, found = rows.of(notes.column(text), jobs)
+    ids = pa.array(range(len(notes)), pa.int64()) if name is None else notes.column(name)
+    own = [column.take(owners) for column in (ids, *map(notes.column, carried))]
+    return pa.table([*own, *found.columns], [*rows.view.beside(["id", *choice.carried]), *found.column_names])
+
+
+def _pandas_results(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> Any:
+    """The note's own columns stay in pandas, which keeps their types. With no id column, the index is the id."""
+    import pandas as pd
+
+    text, name, carried = pick(list(map(str, notes.columns)), choice)
+    try:
+        texts = pa.array(notes.iloc[:, text], from_pandas=True)
+    except (pa.ArrowException, UnicodeError):
+        raise InputError("the text column holds values that are not valid strings") from None
+    owners, found = rows.of(texts, jobs)
+    frame = found.to_pandas(types_mapper=_pandas_type)
+    ids = pd.Series(notes.index.to_flat_index()) if name is None else notes.iloc[:, name]
+    own = [ids, *(notes.iloc[:, index] for index in carried)]
+    for place, (label, column) in enumerate(zip(rows.view.beside(["id", *choice.carried]), own, strict=True)):
+        frame.insert(place, label, column.take(owners.to_numpy()).reset_index(drop=True))
+    return frame
+
+
+def _pandas_type(kind: Any) -> Any:
+    import pandas as pd
+
+    if pa.types.is_nested(kind):
+        return pd.ArrowDtype(kind)  # Otherwise every step becomes a dict at once, which takes longer than finding it.
+    # An empty row would otherwise turn offsets into floats.
+    return {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}.get(kind)

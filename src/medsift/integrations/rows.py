@@ -1,0 +1,56 @@
+"""From an Arrow column of texts to an Arrow table of results: what every kind of data frame goes through."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from medsift.batch.annotator import Annotator
+from medsift.batch.run import over_workers
+from medsift.batch.views import View
+from medsift.document import Document
+from medsift.errors import InputError
+from medsift.formats.note_columns import ColumnChoice
+from medsift.formats.tables import arrow_arrays, arrow_schema
+from medsift.text.batch import in_batches
+
+_TEXTS_AT_ONCE = 256
+
+
+def pick(names: Sequence[str], choice: ColumnChoice) -> tuple[int, int | None, list[int]]:
+    """The positions of the text, the id and the carried columns."""
+    try:
+        columns = choice.find(names)
+    except InputError as error:
+        # The message names an option of the command line.
+        raise InputError(re.sub(r"--([a-z-]+)", lambda option: f"{option[1].replace('-', '_')}=", str(error))) from None
+    return columns.text, columns.id, [index for _, index in columns.carried if index is not None]
+
+
+class Rows:
+    def __init__(self, annotator: Annotator, view: View) -> None:
+        self.annotator = annotator
+        self.view = view
+        self.schema = arrow_schema(view.columns)
+
+    def of(self, texts: Any, jobs: int = 1) -> tuple[Any, Any]:
+        """For each result, the position of its text; and the results."""
+        batches = list(over_workers(self._batch, self.annotator, in_batches(_documents(texts)), jobs))
+        owners = pa.array(chain.from_iterable(owners for owners, _ in batches), pa.int64())
+        return owners, pa.Table.from_batches([found for _, found in batches], self.schema)
+
+    def _batch(self, documents: Sequence[Document]) -> tuple[list[int], Any]:
+        first = int(documents[0].id)
+        owners, table = self.view.table(self.annotator(documents))
+        found = pa.RecordBatch.from_arrays(arrow_arrays(table, self.schema), schema=self.schema)
+        return [first + owner for owner in owners], found
+
+
+def _documents(texts: Any) -> Iterator[Document]:
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
+        for position, text in enumerate(texts.slice(first, _TEXTS_AT_ONCE).to_pylist(), first):
+            if not isinstance(text, str | None):
+                raise InputError(f"the text column holds {texts.type}, not strings")
+            yield Document(str(position), text or "")
