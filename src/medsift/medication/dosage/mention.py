@@ -1,0 +1,45 @@
+"""The dosage of one mention."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+from medsift.document.dosage import Dosage
+from medsift.document.medication import Regimen
+from medsift.document.span import Span
+from medsift.medication.dosage.steps import build_steps
+from medsift.medication.dosage.wording import word_steps
+from medsift.medication.dosage.words import CACHE_SIZE
+from medsift.medication.word_lists import bundled_drugs
+
+_JOINED_NAMES = re.compile(r"\s*(?:[/+&-]|\bwith\b|\band\b)\s*")
+
+
+def dosage_of(regimens: Sequence[Regimen], reason: Sequence[Span], drug: Span, note_text: str) -> tuple[Dosage, ...]:
+    """The steps of a mention, in the order of the text. A bare sig has an empty drug span."""
+    return read_mention(regimens, reason, drug, note_text, []) if regimens else ()
+
+
+def read_mention(
+    regimens: Sequence[Regimen], reason: Sequence[Span], drug: Span, text: str, read: list[tuple[int, int]]
+) -> tuple[Dosage, ...]:
+    """Adds to `read` the stretches outside the spans that it has taken into account."""
+    wordings, limit = word_steps(regimens, reason, drug, text, read)
+    hyphenated = any("-" in dose or "–" in dose for wording in wordings for dose, _ in wording.doses)
+    combination = _is_combination(drug.text) if hyphenated and drug.text else None
+    return build_steps(wordings, limit, tuple(span.text for span in reason), combination) if wordings else ()
+
+
+@lru_cache(CACHE_SIZE)
+def _is_combination(name: str) -> bool | None:
+    """None for a drug that is not known."""
+    known = _ingredients()
+    name = name.lower().partition("(")[0].strip()
+    ingredients = known.get(name) or "|".join(filter(None, map(known.get, _JOINED_NAMES.split(name))))
+    # A mixed insulin, such as 70-30, has two strengths of one ingredient.
+    return "|" in ingredients if ingredients and "insulin" not in ingredients else None
+
+
+@cache
+def _ingredients() -> dict[str, str]:
+    return {drug.term.lower(): drug.ingredients for drug in bundled_drugs()}

@@ -1,0 +1,133 @@
+"""The dosage of a bare sig, with no drug name, as in a pharmacy table."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from medsift.document import Dosage, Medication, Regimen, Span
+from medsift.errors import InputError
+from medsift.medication.dosage.mention import read_mention
+from medsift.medication.engine import RuleEngine
+
+MAX_SIG_CHARACTERS = 5000
+
+# What may stand between the spans without adding to them.
+_EMPTY_WORDS = """take takes taken taking give given apply use insert inject instill instil inhale place put chew dissolve
+    swallow administer infuse spray mix drink start begin continue increase increased decrease decreased reduce reduced
+    change changed taper sig rx directions please then and plus followed by to from of a an the at on in into via with
+    for thereafter after that also dose was now initially first route s es sparingly liberally thinly generously"""
+_EMPTY = (
+    r"(?:\b(?:(?:thin|small|pea.sized) (?:layer|film|amount|coat)|affected (?:skin|areas?)"
+    rf"|(?:(?:full )?glass of |plenty of )?water|{'|'.join(_EMPTY_WORDS.split())})\b|[^\w/<>+*=?%]|(?<=-)>)"
+)
+_EMPTY_START = re.compile(rf"(?i){_EMPTY}*")
+_WORD = re.compile(r"\S+")
+_REASON = re.compile(r"(?i)[ ,]*(?:for |to treat )?([a-z][a-z' /-]*[a-z])(?= *(?:[,.;(]|\Z))")
+_BODY_SITE = re.compile(
+    r"(?i)(?:\b(?:left|right|both|upper|lower|affected|and) )*\b(?:face|scalp|skin|rash|wound|lesion|feet|foot|hand|arm"
+    r"|leg|knee|back|chest|abdomen|thigh|shoulder|elbow|nail|lip|groin|body|joint|hip|neck|area)s?\Z"
+)
+# Words that may change how much is taken, or how often.
+_DOSING = re.compile(
+    r"(?i)\d|\b(?:one|two|three|four|half|once|twice|double|extra|additional|another|more|less|repeat|except|skip|omit"
+    r"|hold|stop|unless|if|when|only|or|may|up|alternat\w+|every|each|other|until|off|max\w*|dose|doses|times?|needed"
+    r"|\w*days?|\w*nights?|weeks?|weekends?|months?|hours?|morning|evening|before|after|during|increas\w+|decreas\w+)\b"
+)
+
+
+def parse_sig(text: str) -> tuple[Dosage, ...]:
+    """The steps of one sig, such as "1-2 tabs q4-6h prn pain". What is not understood is in their `unparsed`."""
+    return parse_sigs([text])[0]
+
+
+def parse_sigs(texts: Sequence[str]) -> list[tuple[Dosage, ...]]:
+    """As `parse_sig` for each text, and much quicker than one at a time."""
+    distinct = list(dict.fromkeys(texts))
+    for text in distinct:
+        if not isinstance(text, str):
+            raise InputError(f"a sig must be a string, not {type(text).__name__}")
+        if len(text) > MAX_SIG_CHARACTERS:
+            raise InputError(f"a sig is longer than the limit of {MAX_SIG_CHARACTERS:,} characters; use `extract`")
+    values = dict(zip(distinct, map(_values, distinct, _engine().read_sigs(distinct)), strict=True))
+    return [values[text] for text in texts]
+
+
+@cache
+def _engine() -> RuleEngine:
+    return RuleEngine()
+
+
+def _values(text: str, sig: Medication) -> tuple[Dosage, ...]:
+    spans = [span for step in sig.regimens for span in _spans(step)]
+    read = [(span.start, span.end) for span in (*spans, *sig.reason)]
+    steps = read_mention(sig.regimens, sig.reason, sig.drug, text, read) if sig.regimens else ()
+    reasons, left = [span.text for span in sig.reason], list[Span]()
+    for start, end in _gaps(text, read):
+        after_as_needed = text[:start].lower().rstrip(". ").endswith(("prn", "p.r.n", "needed", "required"))
+        reason = _REASON.match(text, start, end)
+        if (
+            reason
+            and (after_as_needed or "for " in reason[0].lower())
+            and not _DOSING.search(reason[1].replace(" or ", " "))
+        ):
+            reasons += [each for each in re.split(r"(?i) or | and |/", reason[1]) if _remainder(each, 0, len(each))]
+            start = reason.end()
+        if remainder := _remainder(text, start, end):
+            left.append(remainder)
+    if reasons:
+        steps = tuple(replace(step, as_needed_for=tuple(reasons)) if step.as_needed else step for step in steps)
+    return _flagged(steps, left, sig, text) if left else steps
+
+
+def _spans(step: Regimen) -> tuple[Span, ...]:
+    return step.dose + step.route + step.frequency + step.duration + step.form
+
+
+def _gaps(text: str, read: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    position = 0
+    for start, end in (*sorted(read), (len(text), len(text))):
+        if start > position and not text[position:start].isspace():
+            yield position, start
+        position = max(position, end)
+
+
+def _remainder(text: str, start: int, end: int) -> Span | None:
+    """A stretch without the empty words at either end."""
+    opening = _EMPTY_START.match(text[start:end])
+    start += opening.end() if opening else 0
+    for word in reversed(list(_WORD.finditer(text, start, end))):
+        if not _EMPTY_START.fullmatch(word[0]):
+            kept = text[start : word.end()].rstrip(",.;:)")
+            return Span(start, start + len(kept), kept)
+    return None
+
+
+def _flagged(steps: tuple[Dosage, ...], left: list[Span], sig: Medication, text: str) -> tuple[Dosage, ...]:
+    """Keep the text that no span covers, and take back each number that it may change."""
+    last = max((span.end for step in sig.regimens for span in _spans(step)), default=0)
+    dosing = [span for span in left if _DOSING.search(span.text)]
+    unknown = [span for span in left if span.start < last and not _BODY_SITE.search(span.text)]
+    lost: dict[str, object] = {"total_daily_dose": ()} if dosing or unknown else {}
+    for span in unknown:
+        # "twise daily" is not daily, and "1 and 1/5 tablets" is not five.
+        if any(_adjoins(span, each, text) for each in sig.frequency if each.text.lower().startswith(_PERIODS)):
+            lost |= {"frequency": None, "period": None, "interval": False}
+    for span in dosing:
+        touches = any(_adjoins(span, each, text) or _adjoins(each, span, text) for each in sig.dose)
+        if touches and (span.text[0].isdigit() or span.text[-1].isdigit() or not span.text[-1].isalpha()):
+            lost |= {"strength": (), "strength_per": None, "amount": None, "dose": (), "rate": None}
+    kept = [replace(step, **lost) for step in steps] or [Dosage()]
+    flagged = {text for step in kept for text in step.unparsed}
+    kept[-1] = replace(
+        kept[-1], unparsed=(*kept[-1].unparsed, *(span.text for span in left if span.text not in flagged))
+    )
+    return tuple(kept)
+
+
+_PERIODS = ("daily", "a ", "per ", "weekly", "monthly", "hourly", "nightly", "each ", "every day")
+
+
+def _adjoins(first: Span, second: Span, text: str) -> bool:
+    return first.end <= second.start and text[first.end : second.start].strip(" -.,") in ("", "to", "and")
