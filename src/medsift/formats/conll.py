@@ -204,10 +204,10 @@ def _named(mark: str) -> str:
     return "".join(mark.removeprefix(_MEDLINE).lstrip(": ").split()[:1]) if mark.startswith(_MEDLINE) else ""
 
 
-def write(documents: Iterable[Document], file: BinaryIO, losses: Counter[str], scheme: tags.Scheme = "iob2") -> None:
+def write(documents: Iterable[Document], file: BinaryIO, losses: Counter[str], scheme: tags.Scheme) -> None:
     names: list[str] | None = None
     for number, (document, tokens, runs) in enumerate(flat_runs(documents, losses), 1):
-        count_unkept(document, losses, keeps=())
+        count_unkept(document, losses, keeps=("tokens",))
         names = list(tokens.columns) if names is None else names
         losses["columns that the first document lacks, dropped"] += len(tokens.columns.keys() - names)
         text, sentences = document.text, tokens.sentences.tolist()

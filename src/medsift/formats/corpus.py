@@ -2,25 +2,25 @@
 
 import re
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
-from itertools import chain, islice
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from medsift.document import Document
 from medsift.errors import InputError
 from medsift.files import whole_file
+from medsift.formats.folders import files_under
 from medsift.formats.jsonl import read_jsonl, write_jsonl
-from medsift.formats.reading import Reading, files_under, log
+from medsift.formats.reading import Reading, log
 from medsift.formats.relabel import relabel
 from medsift.formats.streams import COMPRESSIONS, STANDARD_INPUT, open_bytes, split_suffix
 from medsift.formats.tags import Scheme
@@ -44,7 +44,7 @@ MAX_FILE_BYTES = 1_000_000_000
 _OPENINGS = {
     "pubtator": rb"[^|\t\n]+\|t\|",
     "bioc": rb"<\?xml|<!DOCTYPE|<collection",
-    "bioc-json": rb'\{\s*"(?:source|date|key|infons|documents|bioctype)"(?:.*"passages"|\s*:[^\n]*\n\s*")',
+    "bioc-json": rb'(?s)[\[{].*"(?:documents|passages)"\s*:\s*\[',
     "jsonl": rb'\{\s*"',
     "conll": rb"-DOCSTART-|###MEDLINE|(?:[^\n]*\n){0,3}[^\n]*[ \t](?:O|[BIS]-\S+)[ \t]*(?:[\r\n]|$)",
 }
@@ -182,10 +182,12 @@ def write_corpus(
     *,
     inputs: Iterable[Location] = (),
     scheme: Scheme = "iob2",
+    byte_offsets: bool = False,
 ) -> Counter[str]:
     """Write to a file, a new folder (brat, i2b2) or, for None, standard output. Logs and returns what was not kept.
 
-    The output appears whole or not at all, and may not replace one of `inputs`.
+    The output appears whole or not at all, and may not replace one of `inputs`. `scheme` is for CoNLL, and
+    `byte_offsets` for BioC, whose specification counts bytes while its main corpora count characters.
     """
     format, losses = output_format(path, format), Counter[str]()
     target = None if path is None or str(path) == STANDARD_INPUT else Path(path)
@@ -194,19 +196,29 @@ def write_corpus(
             raise InputError(f"{target.parent}: no such folder")
         if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
             raise InputError(f"{target} is also an input; choose another output")
+    documents = map(_with_text, documents)
     if format in FOLDER_FORMATS:
         if target is None:
             raise InputError(f"{format} is two files for each document, so it needs -o FOLDER")
-        _write_pairs(iter(documents), target, format, losses)
+        _module(format).write(documents, target, losses)
     else:
         with _output(target) as file:
             if format == "jsonl":
                 write_jsonl(documents, file)
+            elif format == "conll":
+                _module(format).write(documents, file, losses, scheme)
+            elif format.startswith("bioc"):
+                _module(format).write(documents, file, losses, as_json=format != "bioc", byte_offsets=byte_offsets)
             else:
-                options: dict[str, Any] = {"conll": {"scheme": scheme}, "bioc-json": {"as_json": True}}.get(format, {})  # type: ignore[assignment]
-                _module(format).write(documents, file, losses, **options)
+                _module(format).write(documents, file, losses)
     report(target or "output", losses)
     return +losses
+
+
+def _with_text(document: Document) -> Document:
+    if not document.text and (document.entities or document.medications):
+        raise InputError(f"document {document.id} has spans but no `text`, so it cannot be written as a corpus")
+    return document
 
 
 @contextmanager
@@ -223,56 +235,3 @@ def _output(path: Path | None) -> Iterator[BinaryIO]:
         import_module(codec).open(file, "wb") if codec else nullcontext(file) as content,
     ):
         yield content
-
-
-def _file_stem(name: str, taken: set[str]) -> str:
-    """A name that is safe and distinct on any file system."""
-    stem = base = re.sub(r"^\.|[^\w.~ +-]", "_", name).encode()[:200].decode(errors="ignore") or "_"
-    while stem.casefold() in taken:
-        stem = f"{base}~{len(taken)}" if stem == base else f"{stem}_"
-    taken.add(stem.casefold())
-    return stem
-
-
-def _write_pairs(documents: Iterator[Document], target: Path, format: str, losses: Counter[str]) -> None:
-    module, suffix = _module(format), target.suffix.lower()
-    opening = list(islice(documents, 2))
-    if SUFFIXES.get(suffix) == format and not target.is_dir():
-        if len(opening) == 1:
-            _write_one_pair(module.files_of(opening[0], losses, suffix), target)
-            return
-        log.info("%s has files for each document, so %s is a folder of them.", format, target)
-    # Replacing files could undo corrections made in them, and adding to them would mix two corpora.
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} is there already and is not an empty folder; choose a new one")
-    with tempfile.TemporaryDirectory(".partial", f".{target.name}.", target.parent) as scratch:
-        folder, taken, schema = Path(scratch, "corpus"), set[str](), set[tuple[str, ...]]()
-        folder.mkdir()
-        for document in chain(opening, documents):
-            stem = _file_stem(document.id, taken)
-            losses["document ids changed to make file names"] += stem != document.id
-            for ending, content in module.files_of(document, losses, suffix).items():
-                (folder / f"{stem}{ending}").write_bytes(content.encode(errors="replace"))
-            if format == "brat":
-                schema |= module.schema_of(document)
-        if format == "brat":
-            (folder / "annotation.conf").write_bytes(module.configuration(schema).encode())
-        if target.exists():
-            for file in folder.iterdir():
-                file.rename(target / file.name)
-        else:
-            folder.rename(target)
-
-
-def _write_one_pair(contents: Mapping[str, str], target: Path) -> None:
-    """The text, then the labels under the name that was asked for, then any further files."""
-    paths = [target.with_suffix(ending) for ending in contents]
-    paths[1] = target
-    files = dict(zip(paths, (content.encode(errors="replace") for content in contents.values()), strict=True))
-    for path, data in files.items():
-        if path.exists() and path.read_bytes() != data:
-            raise InputError(f"{path} is there already and would be replaced; choose another output")
-    for path, data in files.items():
-        if not path.exists():
-            with whole_file(path) as file:
-                file.write(data)

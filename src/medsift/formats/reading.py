@@ -1,11 +1,10 @@
 """What the corpus readers share: their options, their tally, and the check of spans against their quoted text."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +28,9 @@ class Reading:
         """Stop at a faulty annotation or, when lenient, list and count it."""
         if not self.lenient:
             raise InputError(f"{place}: {cause}. --lenient lists such faults and reads on")
+        self.note(place, cause, outcome)
+
+    def note(self, place: str, cause: str, outcome: str) -> None:
         log.warning("%s: %s", place, cause)
         self.findings[outcome] += 1
 
@@ -42,15 +44,6 @@ class Quoted(NamedTuple):
     label: str
     concept: str | None = None
     assertion: str | None = None
-
-
-def files_under(folder: Path) -> list[Path]:
-    """The files at any depth, in order, less hidden ones such as those that macOS adds to archives."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found, key=str)
 
 
 def decoded(data: bytes, name: object, encoding: str = "utf-8-sig") -> str:
@@ -101,19 +94,19 @@ def _agrees(text: str, pieces: Pieces, quote: str) -> bool:
 
 # Other ways of counting offsets, each as the width that it gives to the character at an index.
 _UNITS: dict[str, Callable[[str, int], int]] = {
+    "from after the byte order mark": lambda text, index: 1,
+    "CRLF as one character": lambda text, index: text[index - 1 : index + 1] != "\r\n",
+    "each line end as CRLF": lambda text, index: 1 + (text[index] == "\n"),
     "UTF-8 bytes": lambda text, index: len(text[index].encode(errors="surrogatepass")),
     "UTF-16 units": lambda text, index: 1 + (text[index] > "\uffff"),
-    "CRLF as one character": lambda text, index: not text.startswith("\r\n", index - 1) or index == 0,
-    "each line end as CRLF": lambda text, index: 1 + (text[index] == "\n"),
-    "from after the byte order mark": lambda text, index: index > 0 or text[0] != "\ufeff",
 }
 
 
 def _recounted(text: str, spans: Sequence[Quoted], reading: Reading) -> Sequence[Quoted]:
     """The spans in code points, if another unit makes every one of them agree with its quoted text."""
-    for unit, width in _UNITS.items():
-        offsets = accumulate((width(text, index) for index in range(len(text))), initial=0)
-        index_of = {offset: index for index, offset in enumerate(offsets)}
+    for (unit, width), first in product(_UNITS.items(), {0, int(text.startswith("\ufeff"))}):
+        offsets = accumulate((width(text, index) for index in range(first, len(text))), initial=0)
+        index_of = {offset: index for index, offset in enumerate(offsets, first)}
         moved = [
             span._replace(pieces=tuple((index_of.get(start, -1), index_of.get(end, -1)) for start, end in span.pieces))
             for span in spans

@@ -34,7 +34,7 @@ def relabel(document: Document, names: Mapping[str, str | None], findings: Count
         if all(field in ATTRIBUTES and names[field] is None for field in changed):
             return _without_fields(document, changed, findings)
         # Records have fixed fields, so under other names their spans become plain entities.
-        count_unkept(document, findings, keeps=())
+        count_unkept(document, findings, keeps=("concept links", "tokens"))
         document = replace(document, entities=document.labelled_spans(), medications=None, relations=())
     renamed = [
         replace(entity, label=label) if (label := names.get(entity.label, entity.label)) else None

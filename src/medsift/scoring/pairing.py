@@ -1,5 +1,6 @@
 """Putting each gold document beside its predictions, at the same offsets."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from medsift.errors import InputError
 from medsift.formats.reading import text_at
 
 Pair = tuple[Document, Document]
+_BLANK = re.compile(r"[\s\x00-\x1f]")
 
 
 def pair(gold: Iterable[Document], predicted: Iterable[Document]) -> list[Pair]:
@@ -51,12 +53,17 @@ def _other_documents(gold: Sequence[Document], predicted: Sequence[Document]) ->
 
 
 def _check(gold: Document, predicted: Document) -> None:
+    if predicted.text and not gold.text:
+        raise InputError(f"document {gold.id} has no text in the gold; give the gold first, then the predictions")
     if predicted.text:
-        if predicted.text != gold.text:
+        # PubTator and BioC turn line ends and control characters into spaces.
+        if predicted.text != gold.text and _BLANK.sub(" ", predicted.text) != _BLANK.sub(" ", gold.text):
             raise InputError(f"document {gold.id}: the gold and the predictions have different texts")
         ours, theirs = gold.tokens, predicted.tokens
         if ours and theirs and ours is not theirs and not np.array_equal(ours.ends, theirs.ends):
             raise InputError(f"document {gold.id}: the gold and the predictions have different tokens")
+        return
+    if not gold.text:
         return
     fields = [span for each in predicted.medications or () for field in FIELDS for span in each.spans(field)]
     for span in (*predicted.entities, *fields):

@@ -1,0 +1,71 @@
+"""What `evaluate` and `compare` share."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from medsift.cli.corpus_options import listed, load_corpus
+from medsift.errors import InputError
+
+if TYPE_CHECKING:
+    from medsift.document import Document
+
+Gold = Annotated[Path, typer.Argument(help="The labelled corpus.")]
+Mode = Annotated[
+    Literal["conlleval", "strict", "overlap", "left", "right"],
+    typer.Option(
+        case_sensitive=False,
+        help="conlleval: both ends must match. strict: so, but invalid tags make no entity. overlap: any shared "
+        "character. left, right: that end alone, as in JNLPBA.",
+    ),
+]
+Scheme = Annotated[
+    Literal["iob1", "iob2", "iobes"] | None,
+    typer.Option(case_sensitive=False, help="The scheme that CoNLL tags are held to. By default, told from the tags."),
+]
+Types = Annotated[list[str] | None, typer.Option("--types", metavar="A,B", help="Score only these types.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Seed = Annotated[int, typer.Option(min=0, help="The seed of the random draws.")]
+
+
+def _labels(documents: Sequence["Document"]) -> set[str]:
+    return {entity.label for document in documents for entity in document.labelled_spans()}
+
+
+def load_systems(
+    gold_path: Path, paths: Sequence[Path], input_format: str | None, types: list[str] | None, **options: Any
+) -> tuple[list["Document"], list[list["Document"]]]:
+    """The gold, and each system's predictions in the gold's order and at its offsets."""
+    from medsift.formats.corpus import corpus_format
+    from medsift.scoring import pair
+
+    gold = load_corpus(gold_path, input_format, **options)
+    labels = _labels(gold)
+    if not labels:
+        raise InputError(f"{gold_path} has no labelled spans to score against")
+    if unknown := set(listed(types)) - labels:
+        raise InputError(f"--types: the gold has no {', '.join(sorted(unknown))}; it has {', '.join(sorted(labels))}")
+    options["texts"] = options["texts"] or (gold_path if gold_path.is_dir() else None)
+    systems = []
+    for path in paths:
+        format = corpus_format(path) or input_format
+        predicted = load_corpus(path, format, **options)
+        # Tags that only ever open with I- are IOB1 if the gold is, and otherwise faulty IOB2.
+        looks_iob1 = predicted[0].meta.get("scheme") == "iob1" and gold[0].meta.get("scheme") in ("iob2", "iobes")
+        if looks_iob1 and format == "conll" and not options["scheme"] and path.exists():
+            predicted = load_corpus(path, format, **options | {"scheme": "iob2"})
+        if (own := _labels(predicted)) and not own & labels:
+            message = "%s shares no label with the gold (%s against %s); --rename can match them."
+            logging.getLogger("medsift").warning(message, path, ", ".join(sorted(own)), ", ".join(sorted(labels)))
+        try:
+            systems.append([given for _, given in pair(gold, predicted)])
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    return gold, systems
+
+
+def unit_of(gold: Sequence["Document"]) -> str:
+    return "runs of sentences" if gold[0].meta.get("sentence_run") else "documents"
