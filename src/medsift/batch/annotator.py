@@ -56,8 +56,7 @@ def medication_annotator(
 ) -> Annotator:
     from medsift.models.extractor import Extractor
 
-    chosen = () if model is None else (model,)
-    return Annotator("medications", Extractor(*chosen, terms=terms, vocabulary=vocabulary).extract, min_confidence)
+    return Annotator("medications", Extractor(model, terms, vocabulary).extract, min_confidence)
 
 
 def entity_annotator(model: Model = "concepts", *, min_confidence: float = 0) -> Annotator:

@@ -196,6 +196,18 @@ def _packed(value: Any) -> bytes | str:
     return value.astype(np.int32).tobytes() if isinstance(value, np.ndarray) else str(value)
 
 
+def notes_page(documents: Iterable[Document]) -> bytes:
+    from medsift.report.notes import notes_html
+
+    return "".join(notes_html(documents)).encode()
+
+
+@dataclass
+class Html(_WholeDocuments):
+    def write(self, pieces: Iterator[bytes], file: BinaryIO) -> None:
+        file.write(compress(notes_page(self.documents(pieces)), self.compression))
+
+
 @dataclass
 class Corpus(_WholeDocuments):
     format: str

@@ -15,12 +15,15 @@ from rich.style import Style
 from medsift.batch.outputs import Output
 from medsift.batch.views import joined
 from medsift.document import Document, Entity, Medication, Regimen
+from medsift.medication.dosage.flat import summary
+from medsift.medication.reconcile import ListedDrug, reconcile
 
 _GAP = "  "
 _WIDE = 110  # From this width there is room for the ingredients.
 _BOLD, _DIM, _HEADING = Style(bold=True), Style(dim=True), Style(color="cyan")
 _STATUS_STYLES = {"active": Style(color="green"), "allergy": Style(color="red", bold=True)}
 _NOT_TAKEN = Style(color="yellow")
+_STEP_COLUMNS = ("Dose", "Route", "Frequency", "Duration")
 _MARKS = {"spelling": "*", "context": "?"}
 
 
@@ -51,8 +54,8 @@ class Terminal(Output):
             count, noun = len(document.entities), ("entity", "entities")
             lines = list(map(_entity_line, document.entities))
         elif self.reconciled:
-            lines = list(self._reconciled_lines(document))
-            count, noun = sum("Drug" in line.cells for line in lines), ("drug", "drugs")
+            lines = list(map(_listed_line, reconcile(document)))
+            count, noun = len(lines), ("drug", "drugs")
         else:
             count, noun = len(document.medications), ("medication mention", "medication mentions")
             lines = [line for each in document.medications for line in self._mention_lines(each, _heading(each))]
@@ -62,6 +65,7 @@ class Terminal(Output):
         yield Segment(f": {count or 'no'} {noun[count != 1]}\n\n")
         if lines:
             yield from _table(lines, self.width)
+            yield Segment("\n" * bool(legend))
             for remark in legend:
                 yield from (Segment(f"{part}\n", _DIM) for part in _wrapped(_shown(remark), self.width))
             yield Segment("\n")
@@ -83,8 +87,10 @@ class Terminal(Output):
         for step in later:
             yield _Line(heading, _step_cells(step))
 
-    def _reconciled_lines(self, document: Document) -> Iterator[_Line]:
-        pass  # PLACEHOLDER
+
+def _listed_line(drug: ListedDrug) -> _Line:
+    change = "not on the discharge list" if drug.omitted else drug.change or ""
+    return _Line("", {"Drug": drug.name, "Status": drug.status, "Change": change, "Dosage": summary(drug.dosage)})
 
 
 def _heading(medication: Medication) -> str:
@@ -92,7 +98,7 @@ def _heading(medication: Medication) -> str:
 
 
 def _step_cells(step: Regimen) -> dict[str, str]:
-    cells = {name.title(): joined(getattr(step, name)) or "" for name in ("dose", "route", "frequency", "duration")}
+    cells = {name: joined(getattr(step, name.lower())) or "" for name in _STEP_COLUMNS}
     return {name: f"(was {cell})" if cell and step.superseded else cell for name, cell in cells.items()}
 
 
@@ -123,7 +129,11 @@ def _table(lines: Sequence[_Line], width: int) -> Iterator[Segment]:
     every = dict.fromkeys(name for line in lines for name in line.cells)
     names = [name for name in every if any(line.cells.get(name) for line in lines)]
     rows = [[_shown(line.cells.get(name, "")) for name in names] for line in lines]
-    widths = _widths([names, *rows], width - len(_GAP) * (len(names) - 1))
+    room = width - len(_GAP) * (len(names) - 1)
+    if sum(_longest_words([names, *rows])) > room and set(names) & set(_STEP_COLUMNS):
+        yield from _table(list(map(_with_one_dosage_cell, lines)), width)
+        return
+    widths = _widths([names, *rows], room)
     yield from _row(names, widths, [_BOLD] * len(names))
     yield Segment(_GAP.join("─" * each for each in widths) + "\n", _DIM)
     for number, (heading, group) in enumerate(groupby(zip(lines, rows, strict=True), lambda pair: pair[0].heading)):
@@ -131,6 +141,14 @@ def _table(lines: Sequence[_Line], width: int) -> Iterator[Segment]:
         for line, row in group:
             by_name = {"Drug": _BOLD, "Status": _STATUS_STYLES.get(line.cells.get("Status", ""), _NOT_TAKEN)}
             yield from _row(row, widths, [by_name.get(name) for name in names])
+
+
+def _with_one_dosage_cell(line: _Line) -> _Line:
+    """For a table too narrow to hold whole words in a column for each field."""
+    cells: dict[str, list[str]] = {}
+    for name, cell in line.cells.items():
+        cells.setdefault("Dosage" if name in _STEP_COLUMNS else name, []).append(cell)
+    return _Line(line.heading, {name: ", ".join(filter(None, parts)) for name, parts in cells.items()})
 
 
 def _row(cells: Sequence[str], widths: Sequence[int], styles: Sequence[Style | None]) -> Iterator[Segment]:
@@ -156,14 +174,18 @@ def _wrapped(cell: str, width: int) -> list[str]:
     return [piece for part in parts for piece in chop_cells(part, width)]
 
 
+def _longest_words(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [
+        max(cell_len(word) + (at > 0) for cell in column for at, word in enumerate(cell.split()))
+        for column in zip(*rows, strict=True)
+    ]
+
+
 def _widths(rows: Sequence[Sequence[str]], room: int) -> list[int]:
     """Narrow the columns one step at a time, each time where that adds the fewest lines and breaks no word."""
     distinct = list(dict.fromkeys(map(tuple, rows)))[:200]
     widths = [min(max(map(cell_len, column)), room) for column in zip(*rows, strict=True)]
-    words = [
-        max(cell_len(word) + (at > 0) for cell in column for at, word in enumerate(cell.split()))
-        for column in zip(*rows, strict=True)
-    ]
+    words = _longest_words(rows)
 
     def cost(column: int) -> tuple[bool, int, int]:
         if widths[column] <= words[column]:
