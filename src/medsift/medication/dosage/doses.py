@@ -70,6 +70,7 @@ def read_dose(text: str, combination: bool | None = None) -> tuple[Dose, ...]:
     line = plain(text, _VOCABULARY)
     for phrase, meaning in _PHRASES.items():
         line = line.replace(phrase, meaning)
+    line = line.removeprefix("x ")
     if line.startswith("a "):
         line = "1" + line[1:]
     if dose := _read(line, combination):
@@ -152,7 +153,8 @@ def _parts(line: str, combination: bool | None) -> list[Quantity]:
             return [value] if value else []
         if value and value.low < value.high:
             ratio = value.high / value.low
-            if combination is False or (not unit and value.high <= 4) or (not combination and ratio <= _USUAL_RANGE):
+            single = combination is False or unit in ("U", "[iU]") or (not unit and value.high <= 4)
+            if single or (not combination and ratio <= _USUAL_RANGE):
                 return [value]
             if not combination and ratio <= _WIDEST_RANGE:
                 return []

@@ -109,11 +109,11 @@ def summary(steps: Sequence[Dosage]) -> str:
 
 def _phrases(step: Dosage, *, with_total: bool) -> list[str | None]:
     every = step.interval and step.frequency == ONCE
-    counted = step.amount and step.amount.unit == f"{{{step.form}}}"
+    counted = step.amount and (step.amount.unit or "").startswith(f"{{{step.form}}}")
     return [
         _strength(step),
         step.amount and str(step.amount),
-        f"dose {_parts(step.dose)}" if step.dose and step.dose != step.strength else None,
+        f"dose {_parts(step.dose)}" if step.dose and (step.dose != step.strength or step.strength_per) else None,
         step.rate and str(step.rate),
         "variable" * step.variable,
         None if counted else step.form,

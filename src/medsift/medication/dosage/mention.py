@@ -25,6 +25,9 @@ def read_mention(
 ) -> tuple[Dosage, ...]:
     """Adds to `read` the stretches outside the spans that it has taken into account."""
     wordings, limit = word_steps(regimens, reason, drug, text, read)
+    if limit and limit.own:
+        read.append((limit.start, limit.end))
+        reason = [span for span in reason if not limit.start <= span.start < limit.end]
     hyphenated = any("-" in dose or "–" in dose for wording in wordings for dose, _ in wording.doses)
     combination = _is_combination(drug.text) if hyphenated and drug.text else None
     return build_steps(wordings, limit, tuple(span.text for span in reason), combination) if wordings else ()

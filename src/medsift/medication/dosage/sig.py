@@ -17,12 +17,16 @@ MAX_SIG_CHARACTERS = 5000
 _EMPTY_WORDS = """take takes taken taking give given apply use insert inject instill instil inhale place put chew dissolve
     swallow administer infuse spray mix drink start begin continue increase increased decrease decreased reduce reduced
     change changed taper sig rx directions please then and plus followed by to from of a an the at on in into via with
-    for thereafter after that also dose was now initially first route s es sparingly liberally thinly generously"""
+    for or as be thereafter after that also dose was now initially first route s es sparingly liberally thinly generously"""
 _EMPTY = (
-    r"(?:\b(?:(?:thin|small|pea.sized) (?:layer|film|amount|coat)|affected (?:skin|areas?)"
+    r"(?:(?:#|\b(?:disp(?:ense)?|qty|quantity|refills?|rf)\b[ :.#x]*)\d+(?: (?:tab|cap)\w*)?|\b(?:\d+|no) refills?\b"
+    r"|\b(?:then (?:stop|discontinue|off)\W*\Z|(?:thin|small|pea.sized) (?:layer|film|amount|coat)|affected (?:skin|areas?)"
     rf"|(?:(?:full )?glass of |plenty of )?water|{'|'.join(_EMPTY_WORDS.split())})\b|[^\w/<>+*=?%]|(?<=-)>)"
 )
 _EMPTY_START = re.compile(rf"(?i){_EMPTY}*")
+_AS_DIRECTED = re.compile(
+    r"(?i)(?:directed|instructed)(?: by (?:\w+ ){0,2}(?:doctor|physician|provider|prescriber))?|u\.?d|mdu"
+)
 _WORD = re.compile(r"\S+")
 _REASON = re.compile(r"(?i)[ ,]*(?:for |to treat )?([a-z][a-z' /-]*[a-z])(?= *(?:[,.;(]|\Z))")
 _BODY_SITE = re.compile(
@@ -63,7 +67,7 @@ def _values(text: str, sig: Medication) -> tuple[Dosage, ...]:
     spans = [span for step in sig.regimens for span in _spans(step)]
     read = [(span.start, span.end) for span in (*spans, *sig.reason)]
     steps = read_mention(sig.regimens, sig.reason, sig.drug, text, read) if sig.regimens else ()
-    reasons, left = [span.text for span in sig.reason], list[Span]()
+    reasons, left = [*dict.fromkeys(each for step in steps for each in step.as_needed_for)], list[Span]()
     for start, end in _gaps(text, read):
         after_as_needed = text[:start].lower().rstrip(". ").endswith(("prn", "p.r.n", "needed", "required"))
         reason = _REASON.match(text, start, end)
@@ -78,6 +82,11 @@ def _values(text: str, sig: Medication) -> tuple[Dosage, ...]:
             left.append(remainder)
     if reasons:
         steps = tuple(replace(step, as_needed_for=tuple(reasons)) if step.as_needed else step for step in steps)
+    if text.lstrip()[:7].lower() == "inhale ":
+        steps = tuple(replace(step, route="inhalation") if step.route in (None, "oral") else step for step in steps)
+    if any(_AS_DIRECTED.fullmatch(span.text) for span in left):
+        left = [span for span in left if not _AS_DIRECTED.fullmatch(span.text)]
+        steps = tuple(replace(step, variable=True, total_daily_dose=()) for step in steps or [Dosage()])
     return _flagged(steps, left, sig, text) if left else steps
 
 
@@ -115,6 +124,8 @@ def _flagged(steps: tuple[Dosage, ...], left: list[Span], sig: Medication, text:
         if any(_adjoins(span, each, text) for each in sig.frequency if each.text.lower().startswith(_PERIODS)):
             lost |= {"frequency": None, "period": None, "interval": False}
     for span in dosing:
+        if _MORE_TIMES.match(span.text) and any(_adjoins(each, span, text) for each in sig.frequency):
+            lost |= {"frequency": None, "period": None, "interval": False}
         touches = any(_adjoins(span, each, text) or _adjoins(each, span, text) for each in sig.dose)
         if touches and (span.text[0].isdigit() or span.text[-1].isdigit() or not span.text[-1].isalpha()):
             lost |= {"strength": (), "strength_per": None, "amount": None, "dose": (), "rate": None}
@@ -126,6 +137,9 @@ def _flagged(steps: tuple[Dosage, ...], left: list[Span], sig: Medication, text:
     return tuple(kept)
 
 
+_MORE_TIMES = re.compile(
+    r"(?i)\d[\d:]*(?: ?[ap]\.?m|\Z)|\w*(?:days?|night|noon)\b|morning|evening|bed|lunch|dinner|supper"
+)
 _PERIODS = ("daily", "a ", "per ", "weekly", "monthly", "hourly", "nightly", "each ", "every day")
 
 

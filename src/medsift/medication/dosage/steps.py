@@ -19,6 +19,7 @@ from medsift.medication.dosage.words import HOURS
 _OD = re.compile(r"(?i)\bo\.?d\b\.?")
 _DIVIDED_INTO = re.compile(r"(?i)\b(?:in|into) (?!divided|equally|split)(\w+(?:(?:-| to | or )\w+)?)")
 _SWALLOWED = ("tablet", "capsule", "pill")
+_INHALED = ("puff", "inhaler", "inhalation")
 _NOT_EYE_FORMS = (*_SWALLOWED, "puff", "inhaler", "patch", "suppository", "sachet", "packet", "syrup", "spray")
 _EYE_ROUTES = (None, "ophthalmic", "topical", "intravitreal", "subconjunctival", "intracameral", "retrobulbar")
 
@@ -34,6 +35,9 @@ def build_steps(
         if wordings[0].variable:
             steps[0]["variable"] = True
     else:
+        if len(steps) == 2 and amounts[1] == Amounts([], variable=True) and not wordings[1].frequency:
+            amounts[0].variable = True  # "5 units with meals, plus sliding scale".
+            del wordings[1], amounts[1], steps[1]
         stated_total = _take_stated_total(wordings, amounts, steps)
         sure = _order(wordings, amounts, steps)
         _share(wordings, amounts, steps)
@@ -79,7 +83,7 @@ def _plain_fields(wording: Wording, found: Amounts) -> Fields:
     unparsed: tuple[str, ...] = ()
     if routes:
         route, site = read_route(" ".join(routes))
-        fields.update(route=route, site=site)
+        fields.update(route="inhalation" if route == "oral" and form in _INHALED else route, site=site)
         unparsed += () if route else tuple(routes)
     if frequency:
         if "o" in frequency.lower() and (od := _OD.search(frequency)):
@@ -87,7 +91,7 @@ def _plain_fields(wording: Wording, found: Amounts) -> Fields:
         timing = read_frequency(frequency) if frequency else {}
         fields.update(timing)
         if "unparsed" in timing:
-            fields["doubtful"] = True
+            fields["doubtful"] = "frequency" not in timing
             unparsed += timing["unparsed"]
     for text in wording.durations:
         timing = read_duration(text)
@@ -167,13 +171,14 @@ def _share(wordings: list[Wording], amounts: list[Amounts], steps: list[Fields])
     shared_route = len(routes) == 1 and (together or routes.isdisjoint(("intravenous", "intramuscular")))
     site = next((step["site"] for step in steps if step.get("site")), None)
     named_days = {day for step in steps for day in step.get("weekdays", ())} - set(OTHER_DAYS)
-    scale = any("scale" in wording.variable.lower() for wording in wordings)
+    scale = any(found.variable for found in amounts) or any("scale" in each.variable.lower() for each in wordings)
+    last_dosed = max((index for index, found in enumerate(amounts) if not found.unparsed), default=0)
     for index, (found, step) in enumerate(zip(amounts, steps, strict=True)):
         if len(forms) == 1 and len(routes) < 2:
             step["form"] = next(iter(forms))
         if shared_route and not wordings[index].routes:
             step.update(route=next(iter(routes)), site=site)
-        if scale or (wordings[index].variable and index == len(steps) - 1 and "duration" not in step):
+        if scale or (wordings[index].variable and index >= last_dosed and "duration" not in step):
             step["variable"] = True
         if step.get("weekdays") == OTHER_DAYS and named_days:
             step["weekdays"] = tuple(day for day in WEEKDAYS if day not in named_days)

@@ -21,6 +21,7 @@ _VOCABULARY = TIME_UNITS | spellings(
         "1 x": "once stat single onetime",
         "2 x": "twice",
         "3 x": "thrice",
+        "x per d": "xd",
         "per d": "daily dly qd qday qdaily everyday sid",
         "2 x per d": "bid bd bds",
         "3 x per d": "tid tds",
@@ -58,7 +59,9 @@ _VOCABULARY = TIME_UNITS | spellings(
         "before": "prior pre",
         "after": "following post",
         "with": "during",
-        "prn": "needed required necessary sos",
+        "am": "am",
+        "pm": "pm",
+        "prn": "prn needed required necessary sos",
         "and": "& + plus",
         "to": "through thru",
         "dose": "doses",
@@ -90,6 +93,7 @@ _PHRASES = {
     "every other night": "every other d night",
     "every other morning": "every other d morning",
     "every third": "every 3",
+    "x per d per d": "x per d",
     "every 2 nd": "every 2",
     "every 3 rd": "every 3",
     "before to ": "before ",
@@ -102,14 +106,16 @@ _CLAUSE = re.compile(
     rf"|(?P<offset>{RANGE} (?:min|h))(?= before| after)"
     rf"|(?P<days>d \d[\d.]*(?: (?:-|to|,|and|, and)(?: d)? \d+)*)(?! x| {_UNIT}\b|\.)"
     rf"|(?P<schedule>(?:(?:upto )?{NUMBER}(?: x)?(?: (?:-|to|or) {NUMBER})? (?:- )?(?:x|dose|d(?= per wk))(?: -)?"
-    rf"(?: per| every| in)?|x {NUMBER} per|(?:upto )?every|per)(?: other| {RANGE}(?: -)?)? {_UNIT}"
+    rf"(?: per| every| in)?|x {NUMBER} per|(?:upto )?every|per)(?: other| {RANGE}(?: -| per(?= wk))?)? {_UNIT}"
     rf"|(?:every )?(?:{RANGE} (?:- )?)?hourly|{RANGE} h(?= prn)|every (?:[3468] (?:-|to) )?(?:4|6|8|12|24)(?= prn|$))"
     rf"|(?P<count>x [1-9]\d?(?: dose)?|[1-9]\d? (?:- )?(?:x dose|x|dose))"
     r"|(?P<other_days>(?:other|remaining) (?:\d )?d(?: wk)?|rest wk)"
     rf"|(?P<weekdays>{_WEEKDAY} (?:-|to) {_WEEKDAY}(?! -))"
     r"|(?P<word>\S+))(?: |$)"
 )
-_SCHEDULE = re.compile(r"(?:x (\S+) |(.*) (?:x|dose|d(?= per))(?: -)? )?(?:upto )?(per|every|in)? ?(.*?)(?: -)? ?(\S+)")
+_SCHEDULE = re.compile(
+    r"(?:x (\S+) |(.*) (?:x|dose|d(?= per))(?: -)? )?(?:upto )?(per|every|in)? ?(.*?)(?: -| per)? ?(\S+)"
+)
 _TIMES_OF_DAY = {
     **{"morning": "MORN", "am": "MORN", "waking": "WAKE", "noon": "NOON", "afternoon": "AFT"},
     **{"evening": "EVE", "pm": "EVE", "night": "NIGHT", "bed": "HS"},
@@ -121,13 +127,20 @@ _PARTS_OF_DAY = {"MORN": 0, "WAKE": 0, "NOON": 1, "AFT": 2, "EVE": 3, "NIGHT": 4
     relation + meal: part for relation in _RELATIONS.values() for meal, part in (("M", 0), ("D", 1), ("V", 3))
 }
 _JOINING = frozenset(("and", ",", "at", "in", "every", "per", "-", "to"))
+_LATIN_RANGE = re.compile(r"(\d) x per d (?:-|to|or) (\d x per d)")
+_ASIDE = re.compile(r"(?i)on an empty stomach")  # It has no code, and changes no number.
 _AS_NEEDED = re.compile(r"(?i)p\.? ?r\.? ?n\b|needed|required|necessary")
 
 
 @lru_cache(CACHE_SIZE)
 def read_frequency(text: str) -> Fields:
     """A text that is understood only in part gives no number, since the rest may change it."""
+    if aside := _ASIDE.search(text):
+        rest = read_frequency(text[: aside.start()] + text[aside.end() :])
+        return rest | {"unparsed": (*rest.get("unparsed", ()), aside[0])}
     line = plain(text, _VOCABULARY).replace("- prn", "prn")
+    if " x per d " in line:
+        line = _LATIN_RANGE.sub(r"\1 to \2", line)
     fields = _read_clauses(_PHRASE.sub(lambda match: _PHRASES[match[0]], line))
     return {"unparsed": (text,), "as_needed": bool(_AS_NEEDED.search(text))} if fields is None else fields
 

@@ -53,16 +53,20 @@ _AFTER = re.compile(
     r"|(?P<variable>(?:(?:or |per |on |with |plus |and |by |according to )(?:an? )?)?(?:sliding.scale|taper\w*|titrat\w+"
     r"|dose ?pa[ck]k?|as (?:directed|instructed)|per protocol))"
     r"|(?P<form>(?:patch|inhaler|spray)\b)"
-    r"|(?P<doubt>(?:except|alternat|(?:with|and|plus) (?:an? )?(?:extra|additional|another)|(?:may|can) repeat"
-    r"|every\b|times (?:a|per)|/ ?[a-z]|per (?:kg|kilo|m2|h|min|sq|meter|lb|pound|week|month)"
-    r"|(?:on |only on )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:\S+ ){0,2}days (?:a|per|of|each|out)\b)"
-    r"|(?:on|after|before|with) (?:non-?)?(?:hemo)?dialysis|on (?:\w+ )?days|\w+ (?:week|day)s? (?:on|off)\b"
-    r"|(?:and|plus|or) (?:\d[\d.]*|one|two|half)(?: ?mg| units| tab\w*)? (?:at|in the|q\.?[hp]))[^,.;\n]{0,40}))"
+    r"|(?P<unit>/ ?[a-z]|per (?:kg|kilo|m2|h|min|sq|meter|lb|pound|\d))"
+    r"|(?P<timing>except (?:on |for )?(?=\w+days?\b|week)|every (?=other|\d)|times (?:a|per) |per (?:week|month)"
+    r"|(?:(?:only )?on )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days\b|\S+ days (?:a|per|each|out)\b)"
+    r"|(?:on|after|before|with) (?:non-?)?(?:hemo)?dialysis|on (?:\w+ )?days\b)"
+    r"|(?P<doubt>alternat|(?:with|and|plus) (?:an? )?(?:extra|additional) (?=\d|dose|tab|pill|one|half)|(?:may|can) repeat"
+    r"|\w+ (?:week|day)s? (?:on|off)\b(?! \w)|on,? (?:and |then )?\w+ (?:week|day)s? off|(?:of|in) (?:each|every|a \d)"
+    r"|(?:and|plus|or) (?:\d[\d.]*|one|two|half)(?: ?mg| units| tab\w*)? (?:at|in the|q\.?[hp])))"
 )
+_CLAUSE_END = re.compile(r"[^,.;\n]{0,40}")
+_OPEN_CUES = ("unit", "timing", "doubt")  # Only their first words are known.
 _BEFORE = re.compile(
     r"(?i)(?:(?P<total>(?:\b(?:for |to )?(?:a )?total(?:l?ing| daily)?(?: dose| dosage)?(?: of| is|:)?|=))"
     r"|(?P<upto>\bup to)|(?P<diluent>\bin)"
-    r"|(?P<unsure>\b(?:by|than|least|every|per|increments of)|[\d/]))\s*\Z"
+    r"|(?P<unsure>\b(?:(?<!followed )by|than|least|every|per|increments of)|[\d/]))\s*\Z"
 )
 _LAST_WORDS = frozenset(
     ("by", "than", "least", "every", "per", "of", "to", "in", "is", "dose", "total", "total:", "totaling", "=")
@@ -131,17 +135,26 @@ def word_steps(
         for span in (*spans, *reason) if steps else (drug, *spans, *reason):
             position = span.end
             while (cue := _AFTER.match(text, position)) and cue.lastgroup:
-                start, position = cue.span(cue.lastgroup)
-                if start in skipped or (cue.lastgroup != "divided" and any(start <= at < start + 9 for at in starts)):
+                kind = cue.lastgroup
+                start, position = cue.span(kind)
+                reach = range(start, start + 1 if kind in ("divided", "unit") else position)
+                if start in skipped or not starts.isdisjoint(reach):
                     break
-                _note_cue(step, roles, span, cue.lastgroup, text[start:position])
+                if kind in _OPEN_CUES:
+                    if span is drug or (kind == "unit" and span not in regimen.dose):
+                        break
+                    position += len(_CLAUSE_END.findall(text, position, position + 40)[0])
+                _note_cue(step, roles, span, kind, text[start:position])
                 read.append((start, position))
         for span in regimen.dose:
-            step.doses.append((span.text, _role(span, regimen, text, read) or roles.get(span.start, "")))
+            step.doses.append((span.text, roles.get(span.start) or _role(span, regimen, text, read)))
         if len(regimens) > 1:
             own = [span for span in regimen.dose + regimen.frequency + regimen.duration if span.start >= previous_end]
             if steps:
-                step.link = _link(text[previous_end : min(map(_start, own))]) if own else "unsure"
+                between = text[previous_end : min(map(_start, own))] if own else "or"
+                step.link = _link(between)
+                if steps[-1].durations and "then" in between.lower():  # A planned step is no old value.
+                    steps[-1].superseded = False
             previous_end = max([span.end for span in spans if span.start >= previous_end], default=previous_end)
         steps.append(step)
     if steps and text[drug.start - 3 : drug.start] in ("le ", "LE ", "of ", "ng "):
@@ -187,9 +200,11 @@ def _note_cue(step: Wording, roles: dict[int, Role], span: Span, kind: str, word
         step.divided = words
     elif kind == "variable":
         step.variable += words
+    elif kind == "timing":
+        step.frequency = f"{step.frequency} {words}".strip()
     else:
         step.doubts.append(words.strip())
-        if words[0] == "/" or words[:4].lower() == "per ":  # The span stops short of its unit.
+        if kind == "unit":  # The span stops short of its unit.
             roles[span.start] = "unsure"
 
 
@@ -198,6 +213,8 @@ def _role(span: Span, regimen: Regimen, text: str, read: list[tuple[int, int]]) 
     before = text[start - 10 if start > 10 else 0 : start]
     if not before:
         return "each" if _precedes_form(span, regimen) else ""
+    if before[-1] in ",." and before[-2:-1].isdigit() and span.text[0].isdigit():  # The "5 mg" of "2,5 mg".
+        return "unsure"
     last = before.rstrip().rpartition(" ")[2].lower()
     if (last in _LAST_WORDS or before[-1] in "/=") and (cue := _BEFORE.search(text, max(start - 32, 0), start)):
         if cue["unsure"] and before[-1] != "/" and not cue[0][0].isalpha():

@@ -46,6 +46,7 @@ _TOKEN = re.compile(
     r"m\^?2\b|[a-z]+(?:\.[a-z]+)*(?:\(e?s\))?\.?|(?<![\d/])(?:1/[2348]|2/3|3/4)(?![\d/]|\.\d)"
     r"|\d{1,3}(?: 000)+\b|\d+(?:[.,:]\d+)*|\.\d+|[^\s.]"
 )
+_REPEATED = re.compile(r"([a-z]+) ?\((\d+)\)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?")
 _FRACTION = re.compile(
     r"(?<!\S)(?:(?:(\d+) (?:- |and )?)?(\d)/(\d)"
@@ -59,6 +60,8 @@ def plain(text: str, vocabulary: Mapping[str, str]) -> str:
     text = text.lower()
     if not text.isascii():
         text = text.translate(_CHARACTERS)
+    if "(" in text:
+        text = _REPEATED.sub(_said_once, text)
     words: list[str] = []
     for token in _TOKEN.findall(text):
         if token.isalnum():
@@ -82,6 +85,11 @@ def quantity(numbers: str, unit: str | None = None) -> Quantity | None:
     words = numbers.split()
     low, high = 0.0 if words[0] == "upto" else float(words[0]), float(words[-1])
     return Quantity(low, high, "a" if unit == "yr" else unit) if low <= high else None
+
+
+def _said_once(match: re.Match[str]) -> str:
+    """A pharmacy's "two (2)" is one number."""
+    return match[2] if str(NUMBER_WORDS.get(match[1])) == match[2] else match[0]
 
 
 def _with_decimal_point(token: str) -> str:
