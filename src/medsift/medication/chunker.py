@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 from medsift.arrays import Bools, Bytes, Ints
 from medsift.jit import as_int, helper, kernel
-from medsift.medication.tags import DOUBTFUL, Chunks, Flag, Tag
+from medsift.medication.tags import DOUBTFUL, SIG, Chunks, Flag, Tag, among, tag_set
 from medsift.text.sections import Section
 from medsift.text.words import Gap
+
+_SIG_OR_NUMBER = SIG | tag_set(Tag.NUMBER)
 
 
 class Matches(NamedTuple):
@@ -54,7 +56,7 @@ def choose_sentences(page: Page, terms: Matches, sections: Bytes, chosen: Bools)
                 doubtful = True
                 drug |= not terms.flags[terms.numbers[token]] & DOUBTFUL
         if drug or (giving and (unknown or doubtful)):
-            chosen[max(sentence - 2, 0) : sentence + 2] = True
+            chosen[max(sentence - 3, 0) : sentence + 2] = True
         elif doubtful or listed:
             chosen[sentence] = True
 
@@ -72,8 +74,12 @@ def _longest(page: Page, terms: Matches, patterns: Matches, token: int) -> tuple
     if length > 0 and terms.flags[term] & Flag.ACRONYM and not flags & Flag.CAPITALS:
         length = 0
     outranks = length > 0 and (_is_sure_drug(terms, token) or terms.flags[term] & (Flag.ADDED | Flag.REMOVED) != 0)
+    rule = patterns.numbers[token]
+    # A doubtful term does not outrank a sig by being longer: "p.o. 2 tablets" has no pO2 in it.
+    is_sig = patterns.lengths[token] > 0 and among(patterns.tags[rule], _SIG_OR_NUMBER)
+    if length > 0 and is_sig and not outranks and terms.tags[term] != Tag.PROBLEM:
+        length = 0
     if patterns.lengths[token] > length - (0 if outranks or length == 0 else 1):
-        rule = patterns.numbers[token]
         return patterns.lengths[token], patterns.tags[rule], flags | patterns.flags[rule], patterns.entries[rule]
     if length > 0:
         return length, terms.tags[term], flags | terms.flags[term], term

@@ -101,6 +101,12 @@ def _is_given(chunks: Chunks, place: int) -> bool:
             or among(tags[after(tags, next_at, _SILENT_OR_COMMA)], SIG)
         ):
             return True
+    if flags[place] & Flag.OF_THE_BODY and chunks.stops[place] - chunks.firsts[place] == 1:
+        by_vein = tags[place - 1] == Tag.ROUTE or tags[place - 1] == Tag.GIVE or tags[previous] == Tag.TREATED_WITH
+        is_modifier = among(tags[place + 1], WORDS) and not flags[place + 1] & Flag.FUNCTION_WORD
+        return bool(
+            flags[place + 1] & Flag.GIVEN_AFTER or (not is_modifier and (by_vein or _follows_amount(chunks, place)))
+        )
     if following == Tag.NUMBER or following == Tag.MEASURE:
         return bool(among(tags[next_at + 1], _HOW) or (is_word and flags[place] & Flag.IN_LIST))
     if tags[place + 1] == Tag.FORM or flags[place + 1] & Flag.GIVEN_AFTER or _follows_amount(chunks, place):
@@ -111,7 +117,7 @@ def _is_given(chunks: Chunks, place: int) -> bool:
         return True
     if among(following, _HOW) or among(tags[place - 1], _HOW) or among(tags[previous], _GIVING):
         return True
-    if flags[place] & Flag.INSULIN or (following == Tag.CUE and not is_word):
+    if flags[place] & Flag.INSULIN or ((following == Tag.CUE or following == Tag.GIVE) and not is_word):
         return True
     left, right = before(tags, place, _BETWEEN_NAMES), after(tags, place, _SILENT_OR_JOIN)
     return (among(tags[previous], JOINS) and tags[left] == Tag.DRUG) or (
@@ -169,7 +175,7 @@ def _is_dose(chunks: Chunks, place: int, changing: bool) -> bool:
         return among(previous, _LEADS_DOSE)
     if changing and (previous == Tag.FROM or previous == Tag.TO):
         return following == Tag.TO or among(following, _ENDS_DOSE)
-    return bool(following == Tag.DRUG and tags[place - 1] == Tag.GIVE)
+    return bool(following == Tag.DRUG and tags[place - 1] == Tag.GIVE and tags[place + 2] != Tag.DOSE)
 
 
 @kernel
@@ -179,6 +185,8 @@ def settle(chunks: Chunks) -> None:
     for place in range(len(tags)):
         tag = tags[place]
         if tag == Tag.DRUG and not flags[place] & Flag.ADDED:
+            if flags[place] & Flag.OF_THE_BODY and chunks.stops[place] - chunks.firsts[place] == 1:
+                flags[place] |= Flag.ALSO_LAB
             if _is_measured(chunks, place) or (flags[place] & DOUBTFUL and not _is_given(chunks, place)):
                 tags[place] = Tag.OTHER if flags[place] & (Flag.ALSO_WORD | Flag.ACRONYM) else Tag.LAB
         elif (tag == Tag.UNKNOWN or tag == Tag.OTHER) and _is_unlisted_drug(chunks, place):

@@ -39,7 +39,8 @@ class RuleEngine:
         is_field[mentions.spans] = True
         places = (is_field & (chunks.tags != Tag.FORM.value)).nonzero()[0]
         confidences = np.full(len(places), np.nan, np.float32)
-        return TokenSpans(chunks.firsts[places], chunks.stops[places], chunks.tags[places] - 1, confidences)
+        firsts, stops, tags = mentions.reading.table[:3, places].astype(np.int32, order="C")
+        return TokenSpans(firsts, stops, tags - 1, confidences)
 
     def medications(
         self,

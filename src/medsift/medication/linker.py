@@ -15,6 +15,7 @@ _COORDINATION = SILENT | JOINS | tag_set(Tag.FORM, Tag.OPEN)
 _LEADING_SIG = SILENT | SIG
 _SILENT_OR_ROUTE = SILENT | tag_set(Tag.ROUTE)
 _CLASS_TO_NAME = SILENT | tag_set(Tag.WITH, Tag.COLON, Tag.OPEN)
+_DRUG_OR_SIG = SIG | tag_set(Tag.DRUG)
 _DISTANT = WORDS | tag_set(Tag.MEASURE, Tag.NUMBER, Tag.CONTRAST, Tag.SEMICOLON)
 _ITEM_START = JOINS | tag_set(Tag.SEMICOLON)
 _GOES_ON = SIG | tag_set(Tag.GIVE, Tag.CHANGE, Tag.PRONOUN, Tag.THEN)
@@ -74,12 +75,22 @@ def _reaches_back(chunks: Chunks, place: int, drug: int, words: int, has_dose: b
     if tags[following] == Tag.OF and among(tags[following + 1], WORDS):
         return False
     modifies_noun = among(tags[following], WORDS) and not chunks.flags[following] & Flag.FUNCTION_WORD
+    is_adjective = chunks.stops[place] - chunks.firsts[place] == 1 and not chunks.flags[place] & Flag.AS_NEEDED
     if (
         modifies_noun
-        and tags[following] != Tag.PROBLEM
-        and not among(tags[before(tags, place, SILENT)], SIG | 1 << Tag.DRUG.value)
+        and (is_adjective or tag == Tag.DOSE)
+        and not among(tags[before(tags, place, SILENT)], _DRUG_OR_SIG)
     ):
         return False
+    if (
+        tag == Tag.ROUTE
+        and tags[place - 2] == Tag.FREQUENCY
+        and tags[place - 1] == Tag.COMMA
+        and tags[following] == Tag.FILLER
+    ):
+        return False  # "Coreg 25 mg daily, nebulizer therapy"
+    if tags[subject] == Tag.PROBLEM and words > 1 and tags[before(tags, subject, SILENT)] != Tag.FOR:
+        return False  # "Lasix, which eased her cough at night"
     if (tag == Tag.ROUTE or chunks.flags[place] & Flag.PERCENT) and words > 0 and (modifies_noun or tag == Tag.DOSE):
         return False
     return words <= _REACH[tag]
@@ -124,7 +135,16 @@ def _share_back(chunks: Chunks, links: Links, drug: int, span: int) -> None:
     tags = chunks.tags
     join = before(tags, drug, SILENT)
     other = before(tags, join, SILENT)
-    if tags[other] != Tag.DRUG or tags[span] == Tag.DOSE or tags[span] == Tag.FORM:
+    if tags[span] == Tag.DOSE or tags[span] == Tag.FORM:
+        return
+    named_class = before(tags, drug, _CLASS_TO_NAME)
+    if (
+        tags[named_class] == Tag.DRUG
+        and chunks.flags[named_class] & ~chunks.flags[drug] & Flag.CLASS
+        and tags[drug + 1] != Tag.DOSE
+    ):
+        link(links, named_class, span)
+    if tags[other] != Tag.DRUG:
         return
     in_pair = tags[before(tags, other, SILENT)] != Tag.COMMA and not chunks.flags[drug] & Flag.IN_LIST
     if tags[drug + 1] != Tag.DOSE and (tags[join] == Tag.OR or (tags[join] == Tag.AND and in_pair)):
@@ -182,7 +202,7 @@ def link_sigs(chunks: Chunks, openings: Ints, links: Links) -> None:
                 and chunks.sentences[place] - chunks.sentences[last_drug] <= 1
             ):
                 link(links, last_drug, place)
-            elif tag == Tag.DOSE:
+            elif tag == Tag.DOSE or tag == Tag.ROUTE:
                 words += 10  # What follows another thing's dose is not the last drug's either.
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medsift.arrays import Ints
+from medsift.arrays import Ints, Longs
 from medsift.jit import kernel
 from medsift.medication.tags import DOUBTFUL, Chunks, Flag, Tag
 from medsift.text.spans import TokenSpans
@@ -12,7 +12,7 @@ _OF_THE_TERM = Flag.SPELLED | Flag.GUESSED
 
 
 @kernel
-def _merge(old: Chunks, firsts: Ints, stops: Ints, labels: Ints, new: Chunks, sources: Ints) -> int:
+def _merge(old: Chunks, firsts: Ints, stops: Ints, labels: Ints, new: Chunks, sources: Longs) -> int:
     """Fills the new chunks' extents, tags, flags and entries, and says which old chunk each starts in."""
     count, place, span = 0, 0, 0
     while place < len(old.tags):
@@ -46,10 +46,10 @@ def _merge(old: Chunks, firsts: Ints, stops: Ints, labels: Ints, new: Chunks, so
     return count
 
 
-def overlay(table: Ints, spans: TokenSpans) -> Ints:
+def overlay(table: Longs, spans: TokenSpans) -> Longs:
     """`spans` do not overlap, and their labels index FIELDS. A term that the user added or removed is not overruled."""
     old = Chunks(*table)
-    merged = np.empty((len(table) + 1, len(old.tags) + len(spans.firsts)), np.int32)
+    merged = np.empty((len(table) + 1, len(old.tags) + len(spans.firsts)), np.int64)
     count = _merge(old, spans.firsts, spans.stops, spans.labels, Chunks(*merged[:-1]), merged[-1])
     new, sources = Chunks(*merged[:-1, :count]), merged[-1, :count]
     new.gaps[:], new.sentences[:] = old.gaps.take(sources), old.sentences.take(sources)

@@ -1,10 +1,11 @@
 """The second pass: chunks that make one name, one problem or one frequency are joined."""
 
 from medsift.jit import helper, kernel
-from medsift.medication.tags import DOUBTFUL, Chunks, Flag, Tag, among, tag_set
+from medsift.medication.tags import DOUBTFUL, SILENT, Chunks, Flag, Tag, among, before, tag_set
 from medsift.text.words import Gap
 
 _PLAIN = tag_set(Tag.OTHER, Tag.UNKNOWN, Tag.LAB, Tag.PROBLEM)
+_MAY_MODIFY = _PLAIN | tag_set(Tag.CHANGE, Tag.MEASURE, Tag.FILLER, Tag.ROUTE)
 _NAMELIKE = tag_set(Tag.DRUG, Tag.UNKNOWN)
 _KEPT_FLAGS = Flag.AS_NEEDED | Flag.SPELLED | Flag.ADDED | Flag.INSULIN
 _LONGEST = 12  # Chunks in a phrase.
@@ -79,22 +80,23 @@ def _problem_part(chunks: Chunks, at: int) -> int:
 
 
 @helper
-def _problem_start(chunks: Chunks, place: int) -> int:
-    first = place
-    while first > place - _LONGEST:
-        if _is_hyphen(chunks, first - 1) and among(chunks.tags[first - 2], _PLAIN) and first < place:
-            first -= 2
-        elif among(chunks.tags[first - 1], _PLAIN) and chunks.flags[first - 1] & Flag.MODIFIER:
-            first -= 1
-        elif (
-            _is_hyphen(chunks, first - 1)
-            and chunks.flags[first - 2] & Flag.MODIFIER
-            and among(chunks.tags[first - 2], _PLAIN)
-        ):
-            first -= 2
-        else:
+def _problem_start(chunks: Chunks, place: int, last: int) -> int:
+    tags, flags, first = chunks.tags, chunks.flags, place
+    while first > place - _LONGEST and chunks.gaps[first] < Gap.LINE:
+        step = 2 if _is_hyphen(chunks, first - 1) else 1
+        hyphenated = step == 2 and first < place
+        if not (among(tags[first - step], _MAY_MODIFY) and (flags[first - step] & Flag.MODIFIER or hyphenated)):
             break
-    return first
+        first -= step
+    # Where the phrase is fenced in, as after "for" or as a heading, any word in it is a modifier.
+    start = first
+    while start > first - 2 and among(tags[start - 1], _PLAIN) and not flags[start - 1] & Flag.FUNCTION_WORD:
+        start -= 1
+    leader = before(tags, start, SILENT)
+    ends_line = tags[last + 1] == Tag.END or tags[last + 1] == Tag.COLON or flags[last + 1] & Flag.DOT
+    is_heading = tags[start - 1] == Tag.END and ends_line
+    is_object = tags[leader] == Tag.FOR or flags[leader] & Flag.AS_NEEDED or tags[leader] == Tag.FINDING
+    return start if is_heading or is_object else first
 
 
 @kernel
@@ -123,7 +125,7 @@ def join_phrases(chunks: Chunks) -> None:
             tags[place], chunks.entries[place] = Tag.DRUG, -1
             flags[place] = flags[place] & ~DOUBTFUL | Flag.CLASS
         elif tag == Tag.PROBLEM:
-            first = _problem_start(chunks, place)
+            first = _problem_start(chunks, place, last)
             _absorb(chunks, first, last)
             tags[first] = Tag.PROBLEM
         elif last > place:

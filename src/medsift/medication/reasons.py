@@ -13,6 +13,7 @@ _LEADS_IN = tag_set(Tag.GIVE, Tag.TREATED_WITH, Tag.CHANGE)
 _ENDS_HEADING = tag_set(Tag.END, Tag.COLON, Tag.COMMA)
 _SILENT_OR_MARK = SILENT | tag_set(Tag.COLON, Tag.OPEN)
 _ENDS_PHRASE = JOINS | tag_set(Tag.END, Tag.SEMICOLON, Tag.CLOSE, Tag.DURATION)
+_HEADING_REACH = 3  # Sentences.
 _FAR = 60  # Chunks.
 
 
@@ -127,7 +128,7 @@ def _stated_before(chunks: Chunks, links: Links, problem: int, used: Ints) -> No
     tags = chunks.tags
     first = _list_start(chunks, problem)
     leader = before(tags, first, SILENT)
-    if tags[leader] == Tag.NO or tags[leader] == Tag.CUE:
+    if tags[leader] == Tag.NO or tags[leader] == Tag.CUE or tags[leader] == Tag.COMMA:
         return
     topic = tags[leader] == Tag.FOR or tags[leader] == Tag.DUE_TO
     drug = _drug_within(chunks, problem, 1, 6 if topic else 3)
@@ -156,6 +157,44 @@ def _heading_end(chunks: Chunks, first: int, is_item: bool) -> int:
     )
 
 
+@helper
+def _is_topic(chunks: Chunks, problem: int) -> bool:
+    """Whether a problem is brought up as the matter at hand: "she developed a rash", "his gout has flared"."""
+    tags = chunks.tags
+    leader = before(tags, problem, SILENT)
+    if tags[leader] == Tag.FINDING:
+        return bool(tags[before(tags, leader, SILENT)] != Tag.NO and tags[leader - 1] != Tag.CUE)
+    is_subject = tags[leader] == Tag.END or (tags[leader] == Tag.FOR and tags[leader - 1] == Tag.END)
+    return bool(is_subject and chunks.flags[problem - 1] & Flag.POSSESSIVE)
+
+
+@helper
+def _follow_topics(chunks: Chunks, links: Links, openings: Ints, used: Ints) -> None:
+    """A drug with no stated reason takes the heading of its item, or else the problem last brought up."""
+    tags = chunks.tags
+    heading_first, heading_last, topic = -1, -1, -1
+    for place in range(1, len(tags)):
+        sentence = chunks.sentences[place]
+        if tags[place - 1] == Tag.END:
+            last = _heading_end(chunks, as_int(place), openings[sentence] == 1)
+            bullet = openings[sentence] == 1 and heading_last >= 0 and tags[after(tags, place + 1, WORDS)] == Tag.COLON
+            if last >= 0 or (openings[sentence] and not bullet):
+                heading_first, heading_last, topic = place, last, -1
+            elif chunks.gaps[place] == Gap.PARAGRAPH:
+                heading_last, topic = -1, -1
+        if tags[place] == Tag.PROBLEM and place > heading_last and _is_topic(chunks, as_int(place)):
+            topic = place
+        elif (
+            tags[place] == Tag.DRUG
+            and not used[place]
+            and not (chunks.flags[place] & Flag.IN_LIST and heading_last < 0)
+        ):
+            if heading_last >= 0 and sentence - chunks.sentences[heading_last] <= _HEADING_REACH:
+                _give(chunks, links, as_int(place), heading_first, heading_last, used)
+            elif topic >= 0 and sentence - chunks.sentences[topic] <= 1:
+                _give(chunks, links, as_int(place), topic, _list_end(chunks, topic), used)
+
+
 @kernel
 def link_reasons(chunks: Chunks, openings: Ints, used: Ints, links: Links) -> None:
     """`openings` holds, for each sentence, 1 if it is a list item and 2 if it opens a section or a document."""
@@ -166,23 +205,7 @@ def link_reasons(chunks: Chunks, openings: Ints, used: Ints, links: Links) -> No
     for place in range(len(tags)):
         if tags[place] == Tag.PROBLEM and not used[place]:
             _stated_before(chunks, links, as_int(place), used)
-    heading_first, heading_last, problem = -1, -1, -1
-    for place in range(1, len(tags)):
-        sentence = chunks.sentences[place]
-        if tags[place - 1] == Tag.END:
-            last = _heading_end(chunks, as_int(place), openings[sentence] == 1)
-            bullet = openings[sentence] == 1 and heading_last >= 0 and openings[chunks.sentences[heading_last]] != 1
-            if last >= 0 or (openings[sentence] and not bullet):
-                heading_first, heading_last, problem = place, last, -1
-        if tags[place] == Tag.PROBLEM:
-            leader = tags[before(tags, place, _BETWEEN_PROBLEMS | 1 << Tag.PROBLEM.value)]
-            problem = -1 if leader == Tag.NO or leader == Tag.CUE or used[place] else place
-        elif tags[place] == Tag.DRUG and not used[place]:
-            verb = before(tags, place, _TO_DRUG & ~(1 << Tag.GIVE.value))
-            if heading_last >= 0 and sentence - chunks.sentences[heading_last] <= 2:
-                _give(chunks, links, as_int(place), heading_first, heading_last, used)
-            elif problem >= 0 and sentence - chunks.sentences[problem] == 1 and tags[verb] == Tag.TREATED_WITH:
-                _give_forwards(chunks, links, as_int(place), _list_start(chunks, problem), problem, used)
+    _follow_topics(chunks, links, openings, used)
     for place in range(len(tags)):
         if tags[place] == Tag.PROBLEM and chunks.flags[place] & Flag.LEARNT and not used[place]:
             _nearest(chunks, links, as_int(place), openings, used)

@@ -32,6 +32,7 @@ _FLAGGED_LABELS = {
     "percent": (Tag.DOSE, Flag.PERCENT),
     "amount": (Tag.DOSE, Flag.AMOUNT),
     "as_needed": (Tag.FREQUENCY, Flag.AS_NEEDED),
+    "gave": (Tag.GIVE, Flag.PAST_TENSE),
 }
 _SHAPE_FLAGS = np.zeros(len(Shape), np.int32)
 _SHAPE_FLAGS[[Shape.PUNCTUATION, Shape.NUMBER]] = Flag.KNOWN
@@ -45,7 +46,7 @@ class Reading(NamedTuple):
     terms: Matches
     sections: Sections
     is_chosen: Bools  # The sentences that the table covers.
-    table: Ints  # The rows of Chunks.
+    table: Longs  # The rows of Chunks.
     partners: dict[int, tuple[int, ...]]  # By a drug's first token, the other entries in it: "lisinopril/HCTZ".
 
     @property
@@ -87,6 +88,8 @@ def _meaning(label: str) -> tuple[int, int, int]:
     status, _, place = label.partition(".")
     if status == "swapped":
         return Tag.CUE, Flag.SWAP, _meaning(f"stopped.{place}")[2]
+    if place == "later":
+        return Tag.OUTCOME, 0, 16 * STATUSES.index(status)  # type: ignore[arg-type]
     if place:
         return Tag.CUE, 0, 16 * STATUSES.index(status) + Part[place.upper()]  # type: ignore[arg-type]
     tag, flags = _FLAGGED_LABELS.get(label) or (Tag[label.upper()], 0)
@@ -145,11 +148,11 @@ class SemanticTagger:
 
     def _chunk(
         self, batch: TokenBatch, page: Page, terms: Matches, sections: Sections, sentences: Longs
-    ) -> tuple[Ints, dict[int, tuple[int, ...]]]:
+    ) -> tuple[Longs, dict[int, tuple[int, ...]]]:
         compiled, chosen = _compiled(self.lexicon), sentences.astype(np.int32)
         patterns = Matches(*compiled.patterns.longest(batch, chosen), *compiled.rule_meanings)
         room = int((batch.sentences[chosen + 1] - batch.sentences[chosen]).sum()) + len(chosen) + 1
-        table = np.zeros((len(Chunks._fields), room), np.int32)
+        table = np.zeros((len(Chunks._fields), room), np.int64)
         count = chunk(page, terms, patterns, sections.kinds, chosen, Chunks(*table))
         chunks = Chunks(*table[:, :count])
         self._correct_spelling(batch, chunks, compiled)

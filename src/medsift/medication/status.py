@@ -15,7 +15,7 @@ _ACTIVE, _STOPPED, _HELD, _HISTORICAL, _NEGATED, _HYPOTHETICAL, _ALLERGY, _OTHER
 _PARTS = np.full(TAG_COUNT, Part.WORD, np.uint8)
 _PARTS[[Tag.END, Tag.CONTRAST, Tag.SEMICOLON, Tag.THEN, Tag.CONDITION]] = Part.END
 _PARTS[[Tag.DOSE, Tag.ROUTE, Tag.FREQUENCY, Tag.DURATION, Tag.FORM, Tag.FILLER, Tag.IGNORED, Tag.PRONOUN]] = Part.SILENT
-_PARTS[[Tag.OF, Tag.OPEN, Tag.CLOSE, Tag.COLON, Tag.LOOSE_DURATION]] = Part.SILENT
+_PARTS[[Tag.OF, Tag.OPEN, Tag.CLOSE, Tag.COLON, Tag.LOOSE_DURATION, Tag.WITH, Tag.PAST]] = Part.SILENT
 _PARTS[[Tag.AND, Tag.OR, Tag.SLASH]] = Part.JOIN
 _PARTS[[Tag.GIVE, Tag.CHANGE, Tag.TREATED_WITH]] = Part.WEAK
 _PARTS[[Tag.COMMA, Tag.DRUG]] = Part.COMMA, Part.TARGET
@@ -26,16 +26,25 @@ _BY_SECTION[Section.ALLERGIES :] = _ALLERGY, _OTHER_PERSON, _HISTORICAL, _STOPPE
 _ASIDE = SILENT | SIG
 _SWAP = tag_set(Tag.TO, Tag.WITH, Tag.FOR)
 _CLAUSE_START = JOINS | tag_set(Tag.END, Tag.SEMICOLON, Tag.COLON, Tag.CONTRAST)
+_OPENS_CONSEQUENCE = tag_set(Tag.COMMA, Tag.THEN, Tag.GIVE)
+_IN_LIST = SILENT | JOINS
+_END_OR_DRUG = tag_set(Tag.END, Tag.DRUG, Tag.SEMICOLON)
+_ENDS_CLAUSE = tag_set(Tag.END, Tag.SEMICOLON, Tag.CONTRAST, Tag.GIVE, Tag.FINDING)
+_FAR = 40  # Chunks.
 _TO_SCHEDULE = SILENT | tag_set(Tag.DOSE, Tag.ROUTE, Tag.FORM, Tag.COMMA)
 
 
 @helper
-def _cued_status(chunks: Chunks, drug: int, cue: int, swaps: bool) -> int:
+def _cued_status(chunks: Chunks, drug: int, cue: int) -> int:
     tags = chunks.tags
     following = after(tags, drug, _ASIDE)
     if tags[cue] == Tag.CHANGE and tags[following] == Tag.TO:  # "changed Lasix to Bumex"
         return _STOPPED if _is_another_drug(chunks, drug, after(tags, following, _ASIDE)) else _ACTIVE
     status = chunks.entries[cue] >> 4 if tags[cue] == Tag.CUE else _ACTIVE
+    if (status == _STOPPED or status == _HELD) and _is_only_considered(chunks, cue):
+        return _ACTIVE
+    if status == _HYPOTHETICAL and cue < drug and tags[before(tags, drug, _ASIDE)] == Tag.CHANGE:
+        return _ACTIVE  # "consider increasing Lasix"
     if status == _STOPPED and cue < drug:
         link = before(tags, drug, _ASIDE)
         if (
@@ -44,9 +53,19 @@ def _cued_status(chunks: Chunks, drug: int, cue: int, swaps: bool) -> int:
             and not chunks.flags[before(tags, link, _ASIDE)] & Flag.CLASS * (tags[link] == Tag.WITH)
         ):
             return _ACTIVE  # "switched from Lasix to Bumex"
-    elif status == _STOPPED and swaps and not _is_another_drug(chunks, drug, after(tags, cue, _ASIDE)):
+    elif (
+        status == _STOPPED
+        and chunks.flags[cue] & Flag.SWAP
+        and not _is_another_drug(chunks, drug, after(tags, cue, _ASIDE))
+    ):
         return _ACTIVE  # "Lasix was changed to 20 mg"
     return status
+
+
+@helper
+def _is_only_considered(chunks: Chunks, cue: int) -> bool:
+    leader = before(chunks.tags, cue, SILENT)
+    return bool(chunks.tags[leader] == Tag.CUE and chunks.entries[leader] >> 4 == _HYPOTHETICAL)
 
 
 @helper
@@ -54,34 +73,79 @@ def _is_another_drug(chunks: Chunks, drug: int, other: int) -> bool:
     return bool(chunks.tags[other] == Tag.DRUG and not chunks.flags[drug] & Flag.CLASS)
 
 
+@helper
+def _scan(chunks: Chunks, drug: int, step: int, wanted: int, stops: int) -> int:
+    """The nearest chunk in one direction that has the wanted tag, before any of `stops`; or -1."""
+    place = drug + step
+    while abs(place - drug) < _FAR and not among(chunks.tags[place], stops):
+        if chunks.tags[place] == wanted:
+            return place
+        place += step
+    return -1
+
+
+@helper
+def _later_cue(chunks: Chunks, drug: int) -> int:
+    """A cue such as "which he stopped", that speaks of the last drug named or of the list that ends in it."""
+    last = drug
+    while last < drug + _FAR and chunks.tags[after(chunks.tags, last, _IN_LIST)] == Tag.DRUG:
+        last = after(chunks.tags, last, _IN_LIST)
+    cue = _scan(chunks, last, 1, Tag.OUTCOME.value, _END_OR_DRUG)
+    return cue if last == drug or not chunks.flags[drug] & Flag.IN_LIST else -1
+
+
+@helper
+def _past_cue(chunks: Chunks, drug: int, governor: int, section: int) -> int:
+    """What shows that a drug was taken only before this encounter, or -1."""
+    tags = chunks.tags
+    if governor < 0 or not (chunks.flags[governor] & Flag.PAST_TENSE or tags[governor] == Tag.TREATED_WITH):
+        return (
+            _scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE)
+            if governor < 0 and not chunks.flags[drug] & Flag.IN_LIST
+            else -1
+        )
+    cue = max(
+        _scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE),
+        _scan(chunks, min(governor, drug), -1, Tag.PAST.value, _ENDS_CLAUSE),
+    )
+    is_history = section == Section.HISTORY or section == Section.PAST_HISTORY
+    if cue < 0 and is_history and chunks.flags[governor] & Flag.PAST_TENSE:
+        return governor
+    return cue
+
+
 @kernel
 def _decide(chunks: Chunks, sections: Bytes, by_section: Ints, cues: Ints, statuses: Ints) -> None:
     tags = chunks.tags
-    condition = -1
+    condition, consequence = -1, -1
     for place in range(len(tags)):
-        if tags[place] == Tag.END or tags[place] == Tag.SEMICOLON:
-            condition = -1
-        elif tags[place] == Tag.CONDITION and among(tags[before(tags, place, SILENT)], _CLAUSE_START):
-            condition = place
-        if tags[place] != Tag.DRUG:
+        tag = tags[place]
+        if tag == Tag.END or tag == Tag.SEMICOLON:
+            condition, consequence = -1, -1
+        elif tag == Tag.CONDITION and among(tags[before(tags, place, SILENT)], _CLAUSE_START):
+            condition, consequence = place, -1
+        elif 0 <= condition < place - 2 and among(tag, _OPENS_CONSEQUENCE):
+            consequence = place
+        if tag != Tag.DRUG:
             continue
-        cue, status = as_int(cues[place]), _ACTIVE
-        if cue >= 0:
-            status = _cued_status(chunks, as_int(place), cue, chunks.flags[cue] & Flag.SWAP != 0)
-        scheduled = tags[after(tags, place, _TO_SCHEDULE)] == Tag.FREQUENCY
-        implied = by_section[sections[chunks.sentences[place]]]
-        if implied == _ALLERGY and (scheduled or (cue >= 0 and cue < place and status != _ALLERGY)):
+        drug, section = as_int(place), as_int(sections[chunks.sentences[place]])
+        governor = cue = as_int(cues[place])
+        status = _cued_status(chunks, drug, cue) if cue >= 0 else _ACTIVE
+        scheduled = tags[after(tags, drug, _TO_SCHEDULE)] == Tag.FREQUENCY
+        implied = by_section[section]
+        if implied == _ALLERGY and (scheduled or (0 <= cue < place and status != _ALLERGY)):
             implied = _ACTIVE
         if implied != _ACTIVE and (status == _ACTIVE or implied == _ALLERGY or implied == _OTHER_PERSON):
             status, cue = implied, BY_HEADING
-        elif status == _ACTIVE and 0 <= condition < cue - 2 and tags[cue] == Tag.GIVE:
-            status, cue = _HYPOTHETICAL, condition
-        elif (
-            status == _ACTIVE
-            and not scheduled
-            and tags[after(tags, place, SILENT | 1 << Tag.FORM.value)] == Tag.CONDITION
-        ):
-            status, cue = _HYPOTHETICAL, after(tags, place, SILENT | 1 << Tag.FORM.value)
+        elif status == _ACTIVE:
+            later, past = _later_cue(chunks, drug), _past_cue(chunks, drug, governor, section)
+            # That a drug did not help makes it a past one only in the story that came before this encounter.
+            if later >= 0 and (chunks.entries[later] >> 4 != _HISTORICAL or section <= Section.PAST_HISTORY):
+                status, cue = chunks.entries[later] >> 4, later
+            elif past >= 0:
+                status, cue = _HISTORICAL, past
+            elif consequence >= 0:
+                status, cue = _HYPOTHETICAL, condition
         statuses[place], cues[place] = status, cue if status != _ACTIVE else -1
 
 

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from medsift.arrays import Ints
+from medsift.arrays import Longs
 from medsift.jit import helper
 
 
@@ -52,6 +52,9 @@ class Tag(IntEnum):
     CONTRAST = 39
     NOT_DRUG_BEFORE = 40
     NOT_DRUG_AFTER = 41
+    FINDING = 42  # Brings up the problem that the next sentences are about: "was diagnosed with".
+    PAST = 43
+    OUTCOME = 44  # A cue to status that may lie far behind its drug: "but has since stopped it".
     ABSORBED = 46  # Now part of a neighbour.
     PARTNER = 47  # The same, and it adds to what the name means.
 
@@ -60,40 +63,43 @@ TAG_COUNT = 48
 
 
 class Flag(IntEnum):
-    # Of a word; a chunk has those of its first word.
+    # Of a word, most of them from the lists in context.patterns. A chunk has those of its first word.
     KNOWN = 1 << 0
-    MODIFIER = 1 << 1
-    NAME_ENDING = 1 << 2
-    CLASS_ENDING = 1 << 3
-    PROBLEM_ENDING = 1 << 4
-    GIVEN_AFTER = 1 << 5
-    TO_WORD = 1 << 6
-    DASH = 1 << 7
-    DOT = 1 << 8
-    INSULIN = 1 << 9
-    CAPITALISED = 1 << 10
-    CAPITALS = 1 << 11
-    GIVING = 1 << 12  # A unit or a verb that comes with drugs.
-    FUNCTION_WORD = 1 << 13
-    PERCENT = 1 << 14  # These two are of a pattern.
-    LAB_UNIT = 1 << 15
-    MIXTURE_ENDING = 1 << 30
+    CAPITALISED = 1 << 1
+    CAPITALS = 1 << 2
+    MODIFIER = 1 << 3
+    NAME_ENDING = 1 << 4
+    MIXTURE_ENDING = 1 << 5
+    CLASS_ENDING = 1 << 6
+    PROBLEM_ENDING = 1 << 7
+    GIVEN_AFTER = 1 << 8
+    TO_WORD = 1 << 9
+    DASH = 1 << 10
+    DOT = 1 << 11
+    INSULIN = 1 << 12
+    GIVING = 1 << 13
+    FUNCTION_WORD = 1 << 14
+    POSSESSIVE = 1 << 15
+    OF_THE_BODY = 1 << 16
     # Of a term or a pattern.
-    CLASS = 1 << 16
-    ALSO_WORD = 1 << 17
-    ALSO_LAB = 1 << 18
-    ACRONYM = 1 << 19
-    ADDED = 1 << 20  # By the user, whom no rule or learner overrules.
-    REMOVED = 1 << 21
-    AMOUNT = 1 << 22  # A dose that is a count or a volume, not a strength.
-    AS_NEEDED = 1 << 23
-    FLUID = 1 << 24
-    SWAP = 1 << 29  # A cue that stops a drug only if another one follows.
+    CLASS = 1 << 17
+    FLUID = 1 << 18
+    ALSO_WORD = 1 << 19
+    ALSO_LAB = 1 << 20
+    ACRONYM = 1 << 21
+    ADDED = 1 << 22  # By the user, whom no rule or learner overrules.
+    REMOVED = 1 << 23
+    AMOUNT = 1 << 24  # A dose that is a count or a volume, not a strength.
+    PERCENT = 1 << 25
+    LAB_UNIT = 1 << 26
+    AS_NEEDED = 1 << 27
+    SWAP = 1 << 28  # A cue that stops a drug only if another one follows.
+    PAST_TENSE = 1 << 29
     # Of a mention.
-    SPELLED = 1 << 25
-    GUESSED = 1 << 26
-    LEARNT = 1 << 27  # A learner found it, so it belongs to some drug.
-    IN_LIST = 1 << 28  # In a section that lists drugs.
+    SPELLED = 1 << 30
+    GUESSED = 1 << 31
+    LEARNT = 1 << 32  # A learner found it, so it belongs to some drug.
+    IN_LIST = 1 << 33  # In a section that lists drugs.
 
 
 DOUBTFUL = Flag.ALSO_WORD | Flag.ALSO_LAB | Flag.ACRONYM
@@ -102,13 +108,13 @@ DOUBTFUL = Flag.ALSO_WORD | Flag.ALSO_LAB | Flag.ACRONYM
 class Chunks(NamedTuple):
     """The rows of one table, with a column for each chunk. The ENDs spare every scan a bounds check."""
 
-    firsts: Ints
-    stops: Ints
-    tags: Ints
-    flags: Ints
-    entries: Ints  # The term's number in the lexicon, or -1. For a CUE: 16 times its status, plus its Part.
-    gaps: Ints
-    sentences: Ints
+    firsts: Longs
+    stops: Longs
+    tags: Longs
+    flags: Longs
+    entries: Longs  # The term's number in the lexicon, or -1. For a CUE: 16 times its status, plus its Part.
+    gaps: Longs
+    sentences: Longs
 
 
 def tag_set(*tags: Tag) -> int:
@@ -128,7 +134,7 @@ def among(tag: int, tags: int) -> bool:
 
 
 @helper
-def after(tags: Ints, place: int, skipped: int) -> int:
+def after(tags: Longs, place: int, skipped: int) -> int:
     """The next chunk whose tag is not among `skipped`. It looks only so far, which keeps every pass linear."""
     limit = place + 24
     place += 1
@@ -138,7 +144,7 @@ def after(tags: Ints, place: int, skipped: int) -> int:
 
 
 @helper
-def before(tags: Ints, place: int, skipped: int) -> int:
+def before(tags: Longs, place: int, skipped: int) -> int:
     limit = place - 24
     place -= 1
     while place > limit and (skipped >> tags[place]) & 1:

@@ -1,19 +1,20 @@
 """Joins a tagger to the linker, and gives each mention its dosage values and codes."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from medsift.document import FIELDS, Document, Dosage, DrugCode, Regimen, Span
+from medsift.document import FIELDS, Document, Dosage, DrugCode, Medication, Regimen, Span
 from medsift.errors import InputError
 from medsift.medication.dosage import dosage_of
 from medsift.medication.engine import RuleEngine
 from medsift.medication.lexicon import Lexicon
 from medsift.medication.rxnorm import Vocabulary
-from medsift.models import load
+from medsift.models import load, locate
 from medsift.taggers.base import Tagger, as_documents
 from medsift.taggers.by_type import flatten
 from medsift.taggers.rules import RuleTagger
@@ -79,3 +80,17 @@ class Extractor:
     ) -> tuple[tuple[Dosage, ...], DrugCode | None]:
         dosage = dosage_of(regimens, reasons, drug, text) if regimens else ()
         return dosage, self.vocabulary.code(terms, drug.text, corrected, dosage) if terms else None
+
+
+def extract(text: str, model: str | PathLike[str] | None = None) -> list[Medication]:
+    """The medications in one note. For many notes, or your own terms or vocabulary, use an `Extractor`."""
+    if not isinstance(text, str):
+        raise InputError(f"extract takes one note as a str, not a {type(text).__name__}; for many, use an Extractor")
+    written = None if model in (None, "rules") else locate(str(model)).stat().st_mtime_ns
+    return list(_extractor(model, written).extract([text])[0].medications or ())
+
+
+@lru_cache(maxsize=4)
+def _extractor(model: str | PathLike[str] | None, written: int | None) -> Extractor:
+    """`written` is part of the key, so that a model file that has been trained again is read again."""
+    return Extractor(model)

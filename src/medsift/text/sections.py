@@ -49,7 +49,7 @@ _KEY_WORDS = {
     "filler": "of on at the and to these this your following list listed current currently active new known other drug "
     "time prior upon for significant pertinent brief summary data studies signs illness chief patient up in during by "
     "are were is taking take you should be have been include includes continue continued changed start started "
-    "medical surgical systems system complaint physical final principal secondary primary / & , - ( ) * # [ ] = _",
+    "hospital adverse reaction reactions food latex or do please medical surgical systems system complaint physical final principal secondary primary / & , - ( ) * # [ ] = _",
     "medication": "medication medications meds med medicines medicine prescriptions prescription rx dh dhx drugs "
     "anesthesia anaesthesia sedation premedication infusions drips tto ttos tta",
     "drug": "drug",
@@ -146,9 +146,10 @@ def _heading(page: _Page, rules: Ints, first: int, end: int) -> tuple[int, int, 
     if stop == first or flags & _NEVER or not (stop < end or alone):
         return 0, stop, False
     # "She takes these medications:" opens a list, but "Allergic rhinitis:" and "Status of the family visit:" do not.
-    if strangers == 0 or (stop < end and (flags & _MEDICATION or (capitals and strangers > 1))):
-        for rule in range(len(rules)):
-            if flags & rules[rule, 0] == rules[rule, 0]:
+    for rule in range(len(rules)):
+        if flags & rules[rule, 0] == rules[rule, 0]:
+            tolerated = 7 if flags & _MEDICATION else 3 if capitals and rules[rule, 1] < Section.ALLERGIES else 0
+            if strangers <= (tolerated if stop < end else 0):
                 return rules[rule, 1], stop, capitals
     looks_like_one = stop - first <= 6 and page.gaps[first] >= Gap.LINE and stop < end
     return (Section.OTHER.value if looks_like_one else 0), stop, capitals

@@ -25,6 +25,7 @@ class _Role(IntEnum):
     CONTINUATION = 256  # A line that starts with it goes on from the one before.
     COLON = 512
     OPEN_BRACKET = 1024
+    BEFORE_NAME = 2048  # An abbreviation that a capitalised drug often follows.
 
 
 _WORDS = {
@@ -42,6 +43,7 @@ _WORDS = {
     _Role.CONTINUATION: "( mg mcg g ml meq units unit tablet tablets tab tabs capsule capsules puffs drops po iv im sc "
     "sq by mouth orally daily twice times bid tid qid qd qhs prn q every as needed at for with and or then to of per "
     "a the in on x day days week weeks hours until was were is are has had",
+    _Role.BEFORE_NAME: "po iv im",
     _Role.COLON: ":",
     _Role.OPEN_BRACKET: "( #",
 }
@@ -136,6 +138,8 @@ def _follows_stop(stream: _Stream, token: int, first: int, end: int) -> bool:
         return False
     if roles & _Role.OPENER or _starts_heading(stream, token, end):
         return True
+    if stream.gaps[token] < Gap.LINE and stream.roles[stop] & _Role.BEFORE_NAME:
+        return False
     return bool(stream.gaps[token] >= Gap.WIDE and not roles & _Role.CONTINUATION)
 
 
