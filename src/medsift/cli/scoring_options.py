@@ -49,14 +49,11 @@ def load_systems(
     if unknown := set(listed(types)) - labels:
         raise InputError(f"--types: the gold has no {', '.join(sorted(unknown))}; it has {', '.join(sorted(labels))}")
     options["texts"] = options["texts"] or (gold_path if gold_path.is_dir() else None)
+    # Tags that only ever open with I- are IOB1 if the gold may be, and otherwise faulty IOB2.
+    options["detect_iob1"] = gold[0].meta.get("scheme") not in ("iob2", "iobes")
     systems = []
     for path in paths:
-        format = corpus_format(path) or input_format
-        predicted = load_corpus(path, format, **options)
-        # Tags that only ever open with I- are IOB1 if the gold is, and otherwise faulty IOB2.
-        looks_iob1 = predicted[0].meta.get("scheme") == "iob1" and gold[0].meta.get("scheme") in ("iob2", "iobes")
-        if looks_iob1 and format == "conll" and not options["scheme"] and path.exists():
-            predicted = load_corpus(path, format, **options | {"scheme": "iob2"})
+        predicted = load_corpus(path, corpus_format(path) or input_format, **options)
         if (own := _labels(predicted)) and not own & labels:
             message = "%s shares no label with the gold (%s against %s); --rename can match them."
             logging.getLogger("medsift").warning(message, path, ", ".join(sorted(own)), ", ".join(sorted(labels)))

@@ -99,14 +99,16 @@ def read(data: bytes, name: object, reading: Reading) -> list[Document]:
 def _document(source: _Part, place: str, reading: Reading) -> Document:
     parts = [part for passage in source.passages for part in (passage, *passage.sentences)]
     texts = sorted((part for part in parts if part.text), key=lambda part: part.offset)
-    stated, actual, text, stated_end = [], [], "", 0
+    stated, actual, text, previous = [], [], "", _Part(text="")
     for part in texts:
-        gap = min(part.offset - stated_end, _LONGEST_GAP)
-        text += " " * (gap if gap >= 0 else 1)
+        distance, before = part.offset - previous.offset, previous.text or ""
+        gap = distance - len(before.encode())
+        gap = gap if gap == 1 else distance - len(before)
+        text += " " * (min(gap, _LONGEST_GAP) if gap >= 0 else 1)
         stated.append(part.offset)
         actual.append(len(text))
         text += part.text or ""
-        stated_end = part.offset + len(part.text or "")
+        previous = part
 
     annotations = [annotation for part in (*parts, source) for annotation in part.annotations]
     entities = _entities(annotations, text, stated or [0], actual or [0], place, reading)

@@ -99,7 +99,7 @@ def _grid(text: str, name: object) -> _Grid:
     grid = _Grid(name, chars, starts, ends, opens_sentence, marks)
     width = int(np.bincount(widths, minlength=2)[1:].argmax()) + 1
     if len(odd := np.flatnonzero(widths != width)):
-        cause = f"{widths[odd[0]]} columns where most lines have {width}. If this is not CoNLL, give --input-format"
+        cause = f"{widths[odd[0]]} column(s) where most lines have {width}. If this is not CoNLL, give --input-format"
         raise grid.error(line_starts[odd[0]], cause)
     return grid._replace(starts=starts.reshape(-1, width), ends=ends.reshape(-1, width))
 
@@ -117,7 +117,7 @@ def _chunks(grid: _Grid, reading: Reading) -> tags.Chunks:
         if not tags.TAG.fullmatch(value):
             cause = "the last column is not a tag (O, or B-, I-, E- or S- and a type)"
             raise grid.error(starts[positions[values.index(value)]], cause)
-    chunks = tags.decode(positions, values, grid.opens_sentence, reading.scheme)
+    chunks = tags.decode(positions, values, grid.opens_sentence, reading.scheme, reading.detect_iob1)
     reading.findings[f"entities whose tags are not valid {chunks.scheme.upper()}, repaired"] += int(
         chunks.repaired.sum()
     )
@@ -219,7 +219,7 @@ def write(documents: Iterable[Document], file: BinaryIO, losses: Counter[str], s
         mark = document.meta.get("mark")
         if not (isinstance(mark, str) and mark.startswith((_DOCSTART, _MEDLINE)) and "\n" not in mark):
             mark = "\t".join([_DOCSTART, *["-X-"] * len(names), "O"])
-        if not document.meta.get("sentence_run"):
+        if not document.meta.get("sentence_run") and not (number == 1 and document.meta.get("mark") == "" and blocks):
             blocks.insert(0, mark)
             losses["document ids replaced by their positions"] += not _named(mark) and document.id != str(number)
         file.write("".join([f"{block}\n\n" for block in blocks]).encode(errors="replace"))

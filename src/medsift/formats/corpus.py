@@ -60,6 +60,11 @@ def _checked(format: str, option: str) -> str:
     return format.lower()
 
 
+def _check_exists(path: Path) -> None:
+    if str(path) != STANDARD_INPUT and not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+
+
 def _content(path: Path) -> bytes:
     with open_bytes(path) as (file, _):
         data = b"".join(islice(iter(partial(file.read, MAX_FILE_BYTES // 100), b""), 101))
@@ -69,6 +74,8 @@ def _content(path: Path) -> bytes:
 
 
 def _format_by_opening(path: Path) -> str | None:
+    if str(path) != STANDARD_INPUT and not path.is_file():
+        return None  # A named pipe can be read only once.
     with open_bytes(path) as (file, _):
         opening = file.peek(1)[:8192] if str(path) == STANDARD_INPUT else file.read(8192)  # type: ignore[attr-defined]
     opening = opening.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -78,6 +85,7 @@ def _format_by_opening(path: Path) -> str | None:
 def corpus_format(path: Location) -> str | None:
     """The corpus format of an existing file or folder: by its extensions or, where those say nothing, its opening."""
     path = Path(path)
+    _check_exists(path)
     if not path.is_dir():
         by_suffix = SUFFIXES.get(split_suffix(path)[0])
         return by_suffix if by_suffix not in (None, "bioc-json") else _format_by_opening(path) or by_suffix
@@ -90,8 +98,7 @@ def corpus_format(path: Location) -> str | None:
 
 
 def _read_one(path: Path, format: str | None, reading: Reading) -> list[Document]:
-    if str(path) != STANDARD_INPUT and not path.exists():
-        raise InputError(f"{path}: no such file or folder")
+    _check_exists(path)
     format = _checked(format, "--input-format") if format else corpus_format(path)
     if format is None:
         raise InputError(f"{path}: no corpus in a known format; name one with --input-format ({', '.join(FORMATS)})")
@@ -120,7 +127,7 @@ def _with_distinct_ids(documents: Sequence[Document], findings: Counter[str]) ->
         yield document if name == document.id else replace(document, id=name)
 
 
-def report(subject: object, counts: Counter[str]) -> None:
+def _report(subject: object, counts: Counter[str]) -> None:
     """Tell the user what reading or writing changed."""
     for what, count in sorted((+counts).items()):
         log.warning("%s: %s: %s", subject, what, f"{count:,}")
@@ -133,19 +140,20 @@ def read_corpus(
     rename: Mapping[str, str] | None = None,
     drop: Iterable[str] = (),
     scheme: Scheme | None = None,
+    detect_iob1: bool = True,
     lenient: bool = False,
     keep_types: bool = False,
     texts: Path | None = None,
 ) -> list[Document]:
     """The documents of these files or folders, in order and with distinct ids. Whatever changed on the way is logged.
 
-    `scheme` is that of CoNLL tags, otherwise detected. `lenient` lists spans that disagree with their text, and reads
-    on. `keep_types` leaves n2c2 2018's types and links as entities and relations. `texts` is a folder with the notes
-    of brat or i2b2 files, if they are not with them.
+    `scheme` is that of CoNLL tags, otherwise detected; without `detect_iob1`, entities that all open with I- are
+    taken for faulty IOB2. `lenient` lists spans that disagree with their text, and reads on. `keep_types` leaves n2c2
+    2018's types and links as entities and relations. `texts` holds the notes of brat or i2b2 files kept elsewhere.
     """
     sources = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     subject = ", ".join(map(str, sources[:2])) + ", ..." * (len(sources) > 2)
-    reading = Reading(scheme, lenient, texts)
+    reading = Reading(scheme, detect_iob1, lenient, texts)
     documents = [document for path in sources for document in _read_one(path, input_format, reading)]
     if not documents:
         raise InputError(f"{subject}: no documents")
@@ -159,7 +167,7 @@ def read_corpus(
         documents = [relabel(document, names, reading.findings) for document in documents]
     if reading.has_brat and not keep_types:
         documents = _module("n2c2").as_records(documents, reading.findings)
-    report(subject, reading.findings)
+    _report(subject, reading.findings)
     return documents
 
 
@@ -194,8 +202,8 @@ def write_corpus(
     if target is not None:
         if not target.parent.is_dir():
             raise InputError(f"{target.parent}: no such folder")
-        if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
-            raise InputError(f"{target} is also an input; choose another output")
+        if target.is_file():
+            _check_is_no_input(target, [source for source in map(Path, inputs) if source.exists()])
     documents = map(_with_text, documents)
     if format in FOLDER_FORMATS:
         if target is None:
@@ -211,8 +219,19 @@ def write_corpus(
                 _module(format).write(documents, file, losses, as_json=format != "bioc", byte_offsets=byte_offsets)
             else:
                 _module(format).write(documents, file, losses)
-    report(target or "output", losses)
+    _report(target or "output", losses)
     return +losses
+
+
+def _check_is_no_input(target: Path, inputs: Sequence[Path]) -> None:
+    for source in inputs:
+        if target.samefile(source):
+            raise InputError(f"{target} is also an input; choose another output")
+        is_its_note = SUFFIXES.get(source.suffix.lower()) in FOLDER_FORMATS and target.resolve() in (
+            source.resolve().with_suffix(suffix) for suffix in ("", ".txt")
+        )
+        if is_its_note or target.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{target} may be part of an input, {source}; choose another output")
 
 
 def _with_text(document: Document) -> Document:

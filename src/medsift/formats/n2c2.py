@@ -78,7 +78,7 @@ def _record(document: Document, findings: Counter[str]) -> Document:
 def _medication(document: Document, drug: Entity, attributes: Sequence[Entity]) -> Medication:
     status = _status(drug)
     if status is not None and status not in STATUSES:
-        raise InputError(f"document {document.id}, offset {drug.start}: {STATUS} must be one of {', '.join(STATUSES)}")
+        raise InputError(f"{document.id}.ann, the drug at {drug.start}: {STATUS} must be one of {', '.join(STATUSES)}")
     fields: dict[str, tuple[Span, ...]] = defaultdict(tuple)
     for entity in sorted(dict.fromkeys(attributes), key=lambda entity: entity.start):
         span, doses = _span(entity), fields["dose"]

@@ -19,6 +19,7 @@ log = logging.getLogger("medsift")
 @dataclass
 class Reading:
     scheme: Scheme | None = None
+    detect_iob1: bool = True
     lenient: bool = False
     texts: Path | None = None
     has_brat: bool = False
@@ -55,7 +56,9 @@ def decoded(data: bytes, name: object, encoding: str = "utf-8-sig") -> str:
 
 
 def plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """LF alone, and no byte order mark where two files were joined."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.replace("\n\ufeff", "\n")
 
 
 def placed_lines(data: bytes, name: object) -> Iterator[tuple[str, str]]:
@@ -88,8 +91,10 @@ def _inside(text: str, pieces: Pieces) -> bool:
     return all(0 <= start < end <= len(text) for start, end in pieces)
 
 
-def _agrees(text: str, pieces: Pieces, quote: str) -> bool:
-    return _inside(text, pieces) and ((found := text_at(text, pieces)) == quote or found.split() == quote.split())
+def _agrees(text: str, pieces: Pieces, quote: str, any_spacing: bool = False) -> bool:
+    found = text_at(text, pieces)
+    same_words = found == quote or ((any_spacing or len(found) == len(quote)) and found.split() == quote.split())
+    return same_words and _inside(text, pieces)
 
 
 # Other ways of counting offsets, each as the width that it gives to the character at an index.
@@ -104,16 +109,20 @@ _UNITS: dict[str, Callable[[str, int], int]] = {
 
 def _recounted(text: str, spans: Sequence[Quoted], reading: Reading) -> Sequence[Quoted]:
     """The spans in code points, if another unit makes every one of them agree with its quoted text."""
-    for (unit, width), first in product(_UNITS.items(), {0, int(text.startswith("\ufeff"))}):
-        offsets = accumulate((width(text, index) for index in range(first, len(text))), initial=0)
-        index_of = {offset: index for index, offset in enumerate(offsets, first)}
-        moved = [
-            span._replace(pieces=tuple((index_of.get(start, -1), index_of.get(end, -1)) for start, end in span.pieces))
-            for span in spans
-        ]
-        if all(_agrees(text, span.pieces, span.quote) for span in moved):
-            reading.findings[f"documents whose offsets counted {unit}, converted"] += 1
-            return moved
+    # Spacing is compared at first, as a span that is one too long may only have taken in a space.
+    for any_spacing in False, True:
+        if any_spacing and all(_agrees(text, span.pieces, span.quote, any_spacing) for span in spans):
+            break
+        for (unit, width), first in product(_UNITS.items(), range(1 + text.startswith("\ufeff"))):
+            offsets = accumulate((width(text, index) for index in range(first, len(text))), initial=0)
+            index_of = {offset: index for index, offset in enumerate(offsets, first)}
+            moved = [
+                span._replace(pieces=tuple((index_of.get(a, -1), index_of.get(b, -1)) for a, b in span.pieces))
+                for span in spans
+            ]
+            if all(_agrees(text, span.pieces, span.quote, any_spacing) for span in moved):
+                reading.findings[f"texts whose offsets counted {unit}, converted"] += 1
+                return moved
     return spans
 
 
@@ -129,7 +138,7 @@ def checked_entities(text: str, spans: Sequence[Quoted], reading: Reading) -> li
             reading.fault(place, cause, "spans outside their text, dropped")
             entities.append(None)
             continue
-        if not _agrees(text, pieces, quote):
+        if not _agrees(text, pieces, quote, any_spacing=True):
             found = text_at(text, pieces)
             if letters(found) == letters(quote) and len(found) == len(quote):
                 reading.findings["spans quoted with other case or punctuation, kept"] += 1

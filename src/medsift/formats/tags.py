@@ -28,7 +28,9 @@ class Chunks(NamedTuple):
     scheme: Scheme
 
 
-def decode(positions: Longs, tags: Sequence[str], opens_sentence: Bools, scheme: Scheme | None) -> Chunks:
+def decode(
+    positions: Longs, tags: Sequence[str], opens_sentence: Bools, scheme: Scheme | None, detect_iob1: bool
+) -> Chunks:
     """Chunk as conlleval does. `tags` are the valid tags other than O, and `positions` their tokens."""
     numbers = {tag: number for number, tag in enumerate(dict.fromkeys(tags))}
     names = [tag[2:] or UNTYPED for tag in numbers]
@@ -45,7 +47,7 @@ def decode(positions: Longs, tags: Sequence[str], opens_sentence: Bools, scheme:
     first_roles, last_roles = roles[firsts], roles[lasts]
     valid_iob1 = (first_roles == _INSIDE) | follows_own_type[firsts]
     if scheme is None:
-        is_iob1 = valid_iob1.all() and len(firsts) > 0
+        is_iob1 = detect_iob1 and valid_iob1.all() and len(firsts) > 0
         scheme = "iobes" if (roles >= _END).any() else "iob1" if is_iob1 else "iob2"
     if scheme == "iobes":
         valid = (first_roles == _SINGLE) | ((first_roles == _BEGIN) & (last_roles == _END))
