@@ -1,0 +1,120 @@
+"""The loss of labelled sentences and its gradient, which both trainers follow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from medsift.arrays import Bools, Floats, Ints
+from medsift.features import FeatureIndex, Observed
+from medsift.features.templates import REACH_BITS
+from medsift.jit import as_int, helper
+from medsift.taggers.chain.lanes import LANES, add, load, multiply, multiply_add, spread, store
+from medsift.taggers.chain.lattice import Chain, Lattice, new_lattice, sum_paths
+from medsift.taggers.chain.model import middle_rows
+from medsift.text.batch import TokenBatch
+
+
+class Examples(NamedTuple):
+    """A corpus as rows of the weights."""
+
+    sentences: Ints
+    states: Ints
+    word_ids: Ints
+    word_starts: Ints  # For each place in the window, where each word's rows start in `word_rows`.
+    word_rows: Ints
+    token_rows: Ints  # The middle row of each token feature, or -1.
+    token_reaches: Ints  # For each column of those.
+
+
+class Active(NamedTuple):
+    """The rows that each token of one sentence adds up."""
+
+    starts: Ints
+    rows: Ints
+
+
+def examples_of(batch: TokenBatch, observed: Observed, states: Ints, index: FeatureIndex, window: int) -> Examples:
+    words, tokens = index.number(observed)[1:]
+    middles, reaches = np.append(middle_rows(index), np.int32(-1)), np.append(index.reaches, -1)[words]
+    starts, rows, taken = [], [], 0
+    for offset in range(-window, window + 1):
+        seen = np.flatnonzero(reaches >= abs(offset))
+        starts.append(seen.searchsorted(observed.word_starts) + taken)
+        rows.append(middles[words[seen]] - offset)
+        taken += len(seen)
+    token_reaches = (np.bitwise_or.reduce(observed.token_features, axis=0) & np.uint64(REACH_BITS)).astype(np.int32) - 1
+    return Examples(
+        batch.sentences, states, batch.word_ids, np.array(starts, np.int32), np.concatenate(rows), middles[tokens],
+        token_reaches,
+    )  # fmt: skip
+
+
+def scratch_for(examples: Examples, width: int) -> tuple[Active, Lattice]:
+    longest = int(np.diff(examples.sentences).max())
+    most = np.diff(examples.word_starts).max(1).sum() + np.abs(2 * examples.token_reaches + 1).sum()
+    return Active(np.zeros(longest + 1, np.int32), np.empty(longest * most + 1, np.int32)), new_lattice(longest, width)
+
+
+@helper
+def list_rows(examples: Examples, first: int, stop: int, keep: Bools, draw: int, active: Active) -> int:
+    """List a sentence's rows, without those that `keep`, read round and round from `draw`, drops. Returns the draw."""
+    _, _, word_ids, word_starts, word_rows, token_rows, token_reaches = examples
+    window, after, wrap = len(word_starts) // 2, word_starts.shape[1] - 2, len(keep) - 1
+    rows, count = active.rows, 0
+    for token in range(first, stop):
+        for place in range(2 * window + 1):
+            seen = token + place - window
+            word = after - 1 if seen < first else after if seen >= stop else as_int(word_ids[seen])
+            for entry in range(word_starts[place, word], word_starts[place, word + 1]):
+                rows[np.uint64(count)] = word_rows[np.uint64(entry)]
+                count, draw = count + keep[np.uint64(draw & wrap)], draw + 1
+        for column in range(len(token_reaches)):
+            reach = token_reaches[column]
+            for seen in range(max(token - reach, first), min(token + reach + 1, stop)):
+                row = token_rows[np.uint64(seen), np.uint64(column)]
+                rows[np.uint64(count)] = row + token - seen
+                count, draw = count + (keep[np.uint64(draw & wrap)] & (row >= 0)), draw + 1
+        active.starts[token - first + 1] = count
+    return draw
+
+
+@helper
+def sentence_loss(
+    weights: Floats, gain: float, costs: Floats, chain: Chain, states: Ints, first: int, stop: int, active: Active,
+    lattice: Lattice,
+) -> float:  # fmt: skip
+    """The negative log-likelihood. It leaves its gradient by each token's scores in `lattice.scores`.
+
+    Scores are multiplied by `gain`, and get the row of `costs` for the true state added.
+    """
+    scores, rows, width = lattice.scores, active.rows, weights.shape[1]
+    gold = 0.0
+    for token in range(stop - first):
+        state = states[first + token]
+        for lane in range(0, width, LANES):
+            score = spread(0)
+            for entry in range(active.starts[token], active.starts[token + 1]):
+                score = add(score, load(weights, rows[np.uint64(entry)], lane))
+            store(scores, token, lane, multiply_add(score, gain, load(costs, state, lane)))
+        gold += scores[token, state] + (chain.moves[states[first + token - 1], state] if token > 0 else 0.0)
+    loss = sum_paths(chain, lattice, stop - first) - gold
+    for token in range(stop - first):
+        for lane in range(0, width, LANES):
+            store(
+                scores, token, lane, multiply(load(lattice.forward, token, lane), load(lattice.backward, token, lane))
+            )
+        scores[token, states[first + token]] -= 1
+    return loss
+
+
+@helper
+def add_move_gradient(chain: Chain, lattice: Lattice, states: Ints, first: int, stop: int, gradient: Floats) -> None:
+    for source in range(len(chain.reverse_odds)):
+        for lane in range(0, gradient.shape[1], LANES):
+            expected = spread(0)
+            for token in range(1, stop - first):
+                expected = multiply_add(lattice.forward[token - 1, source], load(lattice.onward, token, lane), expected)
+            odds = load(chain.odds, source, lane)
+            store(gradient, source, lane, multiply_add(expected, odds, load(gradient, source, lane)))
+    for token in range(first + 1, stop):
+        gradient[states[token - 1], states[token]] -= 1

@@ -1,0 +1,133 @@
+"""One sentence's lattice: the partition function, marginals and the best path.
+
+Rows are padded to whole vectors. `scores` has a row for each token. `moves` has a row for each state that a move can
+leave, then one for the states that may start a sentence and one for those that may end it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from medsift.arrays import Bools, Floats, Ints
+from medsift.jit import helper, kernel
+from medsift.taggers.chain.lanes import (
+    LANES, add, exp, larger, largest, load, multiply, multiply_add, padded, spread, store, subtract, total,
+)  # fmt: skip
+
+FORBIDDEN = -1e30
+_LOWEST_SCORE = -35.0  # Below a token's best. With _FLOOR, it keeps products clear of zero and of slow subnormals.
+_FLOOR = 1e-18
+
+
+class Chain(NamedTuple):
+    moves: Floats  # Scores, or FORBIDDEN.
+    odds: Floats  # Their exponentials.
+    reverse_odds: Floats  # A row for each state that a move can reach.
+
+
+class Lattice(NamedTuple):
+    """Scratch space for a sentence. After `sum_paths`, forward times backward is a state's marginal."""
+
+    scores: Floats
+    forward: Floats
+    backward: Floats
+    onward: Floats  # Backward, with the token's own odds and scale.
+    scales: Floats
+
+
+def new_lattice(tokens: int, width: int) -> Lattice:
+    room = np.empty((4, tokens, width), np.float32)
+    return Lattice(room[0], room[1], room[2], room[3], np.empty(tokens, np.float32))
+
+
+def free_moves(states: int) -> Floats:
+    moves = np.full((states + 2, padded(states)), FORBIDDEN, np.float32)
+    moves[:, :states] = 0
+    return moves
+
+
+def valid_moves(allowed: Bools, can_start: Bools, can_end: Bools) -> Floats:
+    moves = free_moves(len(allowed))
+    moves[:, : len(allowed)][~np.vstack([allowed, can_start, can_end])] = FORBIDDEN
+    return moves
+
+
+def new_chain(moves: Floats) -> Chain:
+    chain = Chain(moves, np.empty_like(moves), np.zeros_like(moves[:-2]))
+    refresh_odds(chain)
+    return chain
+
+
+@kernel
+def refresh_odds(chain: Chain) -> None:
+    states = len(chain.reverse_odds)
+    for source in range(states + 2):
+        for lane in range(0, chain.moves.shape[1], LANES):
+            # Taking off a little more than the lowest value turns a forbidden move into an exact zero.
+            odds = exp(larger(load(chain.moves, source, lane), -60))
+            store(chain.odds, source, lane, larger(subtract(odds, 1e-26), 0))
+    for source in range(states):
+        for target in range(states):
+            chain.reverse_odds[target, source] = chain.odds[source, target]
+
+
+@helper
+def sum_paths(chain: Chain, lattice: Lattice, length: int) -> float:
+    """Run forward and backward, and return the log of the partition function."""
+    scores, forward, backward, onward, scales = lattice
+    odds, reverse_odds = chain.odds, chain.reverse_odds
+    states, width = reverse_odds.shape
+    log_total, product = 0.0, 1.0
+    for token in range(length):
+        peaks = load(scores, token, 0)
+        for lane in range(LANES, width, LANES):
+            peaks = larger(peaks, load(scores, token, lane))
+        peak, sums = largest(peaks), spread(0)
+        for lane in range(0, width, LANES):
+            own = exp(larger(subtract(load(scores, token, lane), peak), _LOWEST_SCORE))
+            if token == length - 1:
+                own = multiply(own, load(odds, states + 1, lane))
+            store(onward, token, lane, own)
+            arriving = load(odds, states, lane) if token == 0 else spread(0)
+            for source in range(states if token > 0 else 0):
+                arriving = multiply_add(forward[token - 1, source], load(odds, source, lane), arriving)
+            store(forward, token, lane, multiply(arriving, own))
+            sums = multiply_add(arriving, own, sums)
+        scales[token] = np.float32(1) / total(sums)
+        for lane in range(0, width, LANES):
+            store(forward, token, lane, larger(multiply(load(forward, token, lane), scales[token]), _FLOOR))
+        log_total, product = log_total + peak, product * scales[token]
+        if not 1e-200 < product < 1e200:
+            log_total, product = log_total - math.log(product), 1.0
+    for token in range(length - 1, -1, -1):
+        for lane in range(0, width, LANES):
+            leaving = spread(1) if token == length - 1 else spread(0)
+            for target in range(states if token < length - 1 else 0):
+                leaving = multiply_add(onward[token + 1, target], load(reverse_odds, target, lane), leaving)
+            leaving = larger(leaving, _FLOOR)
+            store(backward, token, lane, leaving)
+            store(onward, token, lane, multiply(multiply(load(onward, token, lane), scales[token]), leaving))
+    return log_total - math.log(product)
+
+
+@helper
+def best_path(chain: Chain, lattice: Lattice, length: int, path: Ints, first: int) -> None:
+    """Write Viterbi's states to `path`, from `first` on. It uses `lattice.forward` as scratch."""
+    scores, best, moves = lattice.scores, lattice.forward, chain.moves
+    states, width = chain.reverse_odds.shape
+    for token in range(length):
+        for lane in range(0, width, LANES):
+            arriving = load(moves, states, lane) if token == 0 else spread(FORBIDDEN)
+            for source in range(states if token > 0 else 0):
+                arriving = larger(add(best[token - 1, source], load(moves, source, lane)), arriving)
+            store(best, token, lane, add(arriving, load(scores, token, lane)))
+    # Finding each step again on the way back is cheaper than noting every state's on the way out.
+    following = -1
+    for token in range(length - 1, -1, -1):
+        winner, top = 0, np.float32(-np.inf)
+        for state in range(states):
+            score = best[token, state] + (moves[states + 1, state] if following < 0 else moves[state, following])
+            if score > top:
+                winner, top = state, score
+        path[first + token] = following = winner

@@ -1,0 +1,215 @@
+"""A trained chain: its weights, and tagging with them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medsift.arrays import Bools, Bytes, Floats, Ints, Keys
+from medsift.features import FeatureIndex, Observed
+from medsift.features.templates import REACH_BITS
+from medsift.jit import as_int, helper, kernel
+from medsift.store import Stored
+from medsift.taggers.chain.lanes import LANES, add, load, multiply, padded, spread, store
+from medsift.taggers.chain.lattice import FORBIDDEN, Chain, Lattice, best_path, new_chain, new_lattice, sum_paths
+from medsift.text.batch import TokenBatch
+from medsift.text.table import key_table, look_up
+
+Weights = NDArray[np.int8]
+_LARGEST_MOVE = 30.0
+_NO_NUDGES, _NO_STRENGTHS = np.empty(0, np.int32), np.empty(0, np.float32)
+
+
+class Evidence(NamedTuple):
+    """What a model makes of a batch's features, in units of the model's step."""
+
+    word_ids: Ints
+    word_scores: Floats  # For each word, a row for each place in the window that it can be seen from.
+    token_keys: Keys
+    token_rows: Ints  # The middle row of each token feature's weights, or -1.
+
+
+class Found(NamedTuple):
+    """Room for results. Each array has a value for each token."""
+
+    states: Ints
+    confidences: Floats  # At a span's first token: the probability of exactly that span.
+
+
+def middle_rows(index: FeatureIndex) -> Ints:
+    """A feature has a row for each token that can see it, from left to right. The middle one is its own token's."""
+    rows: Ints = (2 * index.reaches + 1).cumsum(dtype=np.int32) - index.reaches - 1
+    return rows
+
+
+@kernel
+def _score_words(starts: Ints, keys: Keys, rows: Ints, weights: Weights, window: int, scores: Floats) -> None:
+    width = weights.shape[1]
+    for word in range(len(starts) - 1):
+        middle = word * (2 * window + 1) + window
+        for feature in range(starts[word], starts[word + 1]):
+            if rows[feature] >= 0:
+                reach = as_int(keys[feature] & np.uint64(REACH_BITS)) - 1
+                for lane in range(-reach * width, (reach + 1) * width, LANES):  # The rows lie end to end.
+                    store(scores, middle, lane, add(load(scores, middle, lane), load(weights, rows[feature], lane)))
+
+
+@helper
+def _score_sentence(
+    evidence: Evidence, weights: Weights, step: float, window: int, first: int, stop: int, scores: Floats
+) -> None:
+    word_ids, word_scores, token_keys, token_rows = evidence
+    places, width = 2 * window + 1, weights.shape[1]
+    after = len(word_scores) // places - 1
+    for token in range(first, stop):
+        for lane in range(0, width, LANES):
+            score = spread(0)
+            for seen in range(token - window, token + window + 1):
+                word = after - 1 if seen < first else after if seen >= stop else as_int(word_ids[seen])
+                score = add(score, load(word_scores, word * places + window + token - seen, lane))
+            store(scores, token - first, lane, multiply(score, step))
+    for token in range(first, stop):
+        for column in range(token_rows.shape[1]):
+            row = as_int(token_rows[token, column])
+            if row >= 0:
+                reach = as_int(token_keys[token, column] & np.uint64(REACH_BITS)) - 1
+                for lane in range(max(-reach, first - token) * width, min(reach + 1, stop - token) * width, LANES):
+                    score = multiply(load(weights, row, lane), step)
+                    store(scores, token - first, lane, add(load(scores, token - first, lane), score))
+
+
+@kernel
+def _score(evidence: Evidence, weights: Weights, step: float, window: int, first: int, stop: int, to: Floats) -> None:
+    _score_sentence(evidence, weights, step, window, first, stop, to)
+
+
+@helper
+def _weigh_spans(chain: Chain, lattice: Lattice, continues: Bools, first: int, stop: int, found: Found) -> None:
+    states = found.states
+    start, probability = first, 0.0
+    for token in range(first, stop):
+        state, place = states[token], token - first
+        if state == 0:
+            continue
+        if not continues[state]:
+            start, probability = token, np.float64(lattice.forward[place, state])
+        else:
+            probability *= chain.odds[states[token - 1], state] * lattice.onward[place, state]
+            probability /= lattice.backward[place, state]
+        if token + 1 == stop or not continues[states[token + 1]]:
+            ending = 1.0 if token + 1 == stop else 0.0
+            for following in range(len(continues) if token + 1 < stop else 0):
+                if not continues[following]:
+                    ending += chain.odds[state, following] * lattice.onward[place + 1, following]
+            found.confidences[start] = min(probability * ending, 1.0)
+
+
+@kernel
+def _decode(
+    evidence: Evidence, weights: Weights, step: float, window: int, chain: Chain, continues: Bools, bounds: Ints,
+    sentences: Ints, nudges: Ints, strengths: Floats, lattice: Lattice, found: Found,
+) -> None:  # fmt: skip
+    for sentence in sentences:
+        first, stop = as_int(bounds[sentence]), as_int(bounds[sentence + 1])
+        _score_sentence(evidence, weights, step, window, first, stop, lattice.scores)
+        for token in range(first, stop if len(nudges) else first):
+            if nudges[token] >= 0:
+                lattice.scores[token - first, nudges[token]] += strengths[token]
+        best_path(chain, lattice, stop - first, found.states, first)
+        has_span = False
+        for token in range(first, stop):
+            has_span |= found.states[token] != 0
+        if has_span and len(continues):
+            sum_paths(chain, lattice, stop - first)
+            _weigh_spans(chain, lattice, continues, first, stop, found)
+
+
+class ChainModel:
+    """Weights are whole multiples of `step`, a byte each, so that more of them stay in the processor's cache."""
+
+    def __init__(self, keys: Keys, weights: Weights, step: float, moves: Floats, firmness: Bytes, window: int) -> None:
+        index = FeatureIndex(keys)
+        states, rows = len(moves) - 2, int((2 * index.reaches + 1).sum())
+        if (
+            (weights.shape, weights.dtype) != ((rows, padded(states)), np.int8)
+            or (moves.shape, moves.dtype) != ((states + 2, padded(states)), np.float32)
+            or firmness.shape != (rows,)
+            or index.reaches.max(initial=0) > window
+            or not (0 < step < 1e3 and np.all(moves <= _LARGEST_MOVE))
+        ):
+            raise ValueError("the CRF's weights do not fit its features and labels")
+        self.keys, self.weights, self.step, self.window, self.states = keys, weights, float(step), window, states
+        self.firmness = firmness  # How much training each row has had, on a log scale. Further training heeds it.
+        self.chain = new_chain(moves)
+        self.rows = key_table(keys, middle_rows(index))
+
+    @classmethod
+    def of(
+        cls, index: FeatureIndex, weights: Floats, moves: Floats, firmness: Bytes, window: int, prune: float = 0.0
+    ) -> Self:
+        """Round trained weights, and leave out each feature that has none above `prune`."""
+        step = max(float(weights.max(initial=0)), -float(weights.min(initial=0)), 1e-3) / 127
+        np.rint(np.multiply(weights, 1 / step, out=weights), out=weights)
+        rounded = weights.astype(np.int8)
+        sizes = 2 * index.reaches + 1
+        firsts = (middle_rows(index) - index.reaches).astype(np.int64) * weights.shape[1]
+        kept = np.maximum.reduceat(np.abs(rounded).ravel(), firsts) > prune / step
+        rows = kept.repeat(sizes)
+        moves = np.minimum(moves, _LARGEST_MOVE)
+        return cls(index.keys[kept], rounded.compress(rows, axis=0), step, moves, firmness[rows], window)
+
+    def evidence(self, batch: TokenBatch, observed: Observed) -> Evidence:
+        starts, word_keys, token_keys = observed
+        scores = np.zeros(((len(starts) - 1) * (2 * self.window + 1), self.weights.shape[1]), np.float32)
+        _score_words(starts, word_keys, look_up(self.rows, word_keys), self.weights, self.window, scores)
+        token_rows = look_up(self.rows, token_keys.ravel()).reshape(token_keys.shape)
+        return Evidence(batch.word_ids, scores, token_keys, token_rows)
+
+    def scores(self, evidence: Evidence, first: int, stop: int) -> Floats:
+        """Each state's score at each token of one sentence."""
+        scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
+        _score(evidence, self.weights, self.step, self.window, first, stop, scores)
+        return scores[:, : self.states]
+
+    def decode(
+        self, evidence: Evidence, bounds: Ints, sentences: Ints, continues: Bools, found: Found,
+        nudges: Ints = _NO_NUDGES, strengths: Floats = _NO_STRENGTHS,
+    ) -> None:  # fmt: skip
+        """Tag these sentences. `continues` marks the states that go on with a span; if empty, none is weighed.
+
+        A token's nudge is a state, or -1, that gets the token's strength added to its score.
+        """
+        lattice = new_lattice(int((bounds[1:] - bounds[:-1]).max(initial=0)), self.weights.shape[1])
+        _decode(
+            evidence, self.weights, self.step, self.window, self.chain, continues, bounds, sentences,
+            nudges, strengths, lattice, found,
+        )  # fmt: skip
+
+    def to_stored(self) -> Stored:
+        weights = self.weights[:, : self.states].ravel()
+        arrays = {
+            "keys": self.keys,
+            "nonzero": np.packbits(weights != 0),
+            "weights": weights[weights != 0],
+            "moves": self.chain.moves[:, : self.states],
+            "firmness": self.firmness,
+        }
+        return Stored("chain", {"step": self.step}, arrays)
+
+    @classmethod
+    def from_stored(cls, stored: Stored, states: int, window: int) -> Self:
+        arrays = stored.arrays
+        rows = len(arrays["firmness"])
+        if len(arrays["nonzero"]) != -(-rows * states // 8) or arrays["moves"].shape != (states + 2, states):
+            raise ValueError("the CRF's weights do not fit its features and labels")
+        weights = np.zeros(rows * states, np.int8)
+        weights[np.unpackbits(arrays["nonzero"], count=len(weights)).view(np.bool_)] = arrays["weights"]
+        padding = ((0, 0), (0, padded(states) - states))
+        return cls(
+            arrays["keys"],
+            np.pad(weights.reshape(rows, states), padding),
+            stored.settings["step"],
+            np.pad(arrays["moves"], padding, constant_values=FORBIDDEN),
+            arrays["firmness"],
+            window,
+        )
