@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from medsift.document.dosage import Quantity
+from medsift.medication.dosage.cues import Role
 from medsift.medication.dosage.doses import Dose, read_dose
 from medsift.medication.dosage.units import COUNT_UNITS, converted, scaled
-from medsift.medication.dosage.wording import Role
 
 Parts = tuple[Quantity, ...]
 

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from msgspec.structs import replace
+
 from medsift.document.dosage import Dosage
 from medsift.document.medication import Regimen
 from medsift.document.span import Span
+from medsift.medication.dosage.limits import Limit
 from medsift.medication.dosage.steps import build_steps
-from medsift.medication.dosage.wording import word_steps
+from medsift.medication.dosage.wording import Wording, word_steps
 from medsift.medication.dosage.words import CACHE_SIZE
 from medsift.medication.word_lists import bundled_drugs
 
@@ -24,19 +27,29 @@ def read_mention(
     regimens: Sequence[Regimen], reason: Sequence[Span], drug: Span, text: str, read: list[tuple[int, int]]
 ) -> tuple[Dosage, ...]:
     """Adds to `read` the stretches outside the spans that it has taken into account."""
-    wordings, limit = word_steps(regimens, reason, drug, text, read)
-    if limit and limit.own:
-        read.append((limit.start, limit.end))
-        reason = [span for span in reason if not limit.start <= span.start < limit.end]
-    hyphenated = any("-" in dose or "–" in dose for wording in wordings for dose, _ in wording.doses)
-    combination = _is_combination(drug.text) if hyphenated and drug.text else None
-    return build_steps(wordings, limit, tuple(span.text for span in reason), combination) if wordings else ()
+    wordings, limit, reason = word_steps(regimens, reason, drug, text, read)
+    steps, is_hyphenated = _steps(wordings, limit, None)
+    if is_hyphenated and (combination := _is_combination(drug.text)) is not None:
+        steps, _ = _steps(wordings, limit, combination)
+    if reason and any([step.as_needed for step in steps]):
+        reasons = tuple([span.text for span in reason])
+        return tuple([replace(step, as_needed_for=reasons) if step.as_needed else step for step in steps])
+    return steps
+
+
+@lru_cache(CACHE_SIZE)
+def _steps(
+    wordings: tuple[Wording, ...], limit: Limit | None, combination: bool | None
+) -> tuple[tuple[Dosage, ...], bool]:
+    """The steps, and whether a dose such as "25-100 mg" makes them depend on the drug."""
+    doses = "".join([dose for wording in wordings for dose, _ in wording.doses])
+    return build_steps(wordings, limit, combination), "-" in doses or "–" in doses
 
 
 @lru_cache(CACHE_SIZE)
 def _is_combination(name: str) -> bool | None:
     """None for a drug that is not known."""
-    known = _ingredients()
+    known = _ingredients() if name else {}
     name = name.lower().partition("(")[0].strip()
     ingredients = known.get(name) or "|".join(filter(None, map(known.get, _JOINED_NAMES.split(name))))
     # A mixed insulin, such as 70-30, has two strengths of one ingredient.

@@ -6,9 +6,10 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from medsift.document import Dosage, Medication, Regimen, Span
+from medsift.document import Dosage, Medication, Span
 from medsift.errors import InputError
 from medsift.medication.dosage.mention import read_mention
+from medsift.medication.dosage.wording import spans_of
 from medsift.medication.engine import RuleEngine
 
 MAX_SIG_CHARACTERS = 5000
@@ -64,7 +65,7 @@ def _engine() -> RuleEngine:
 
 
 def _values(text: str, sig: Medication) -> tuple[Dosage, ...]:
-    spans = [span for step in sig.regimens for span in _spans(step)]
+    spans = [span for step in sig.regimens for span in spans_of(step)]
     read = [(span.start, span.end) for span in (*spans, *sig.reason)]
     steps = read_mention(sig.regimens, sig.reason, sig.drug, text, read) if sig.regimens else ()
     reasons, left = [*dict.fromkeys(each for step in steps for each in step.as_needed_for)], list[Span]()
@@ -90,10 +91,6 @@ def _values(text: str, sig: Medication) -> tuple[Dosage, ...]:
     return _flagged(steps, left, sig, text) if left else steps
 
 
-def _spans(step: Regimen) -> tuple[Span, ...]:
-    return step.dose + step.route + step.frequency + step.duration + step.form
-
-
 def _gaps(text: str, read: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
     position = 0
     for start, end in (*sorted(read), (len(text), len(text))):
@@ -115,7 +112,7 @@ def _remainder(text: str, start: int, end: int) -> Span | None:
 
 def _flagged(steps: tuple[Dosage, ...], left: list[Span], sig: Medication, text: str) -> tuple[Dosage, ...]:
     """Keep the text that no span covers, and take back each number that it may change."""
-    last = max((span.end for step in sig.regimens for span in _spans(step)), default=0)
+    last = max((span.end for step in sig.regimens for span in spans_of(step)), default=0)
     dosing = [span for span in left if _DOSING.search(span.text)]
     unknown = [span for span in left if span.start < last and not _BODY_SITE.search(span.text)]
     lost: dict[str, object] = {"total_daily_dose": ()} if dosing or unknown else {}

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
-
-from msgspec.structs import replace
 
 from medsift.document.dosage import Dosage, Quantity
 from medsift.medication.dosage.amounts import Amounts, Parts, settle_number, sort_doses, strength_and_dose
-from medsift.medication.dosage.doses import Dose, read_dose
+from medsift.medication.dosage.doses import read_dose
+from medsift.medication.dosage.limits import Limit
 from medsift.medication.dosage.routes import read_form, read_route
-from medsift.medication.dosage.timing import DAY, ONCE, OTHER_DAYS, WEEKDAYS, Fields, read_duration, read_frequency
-from medsift.medication.dosage.totals import daily_dose, day_total
+from medsift.medication.dosage.sequences import relate_steps
+from medsift.medication.dosage.timing import DAY, ONCE, OTHER_DAYS, Fields, read_duration, read_frequency
+from medsift.medication.dosage.totals import daily_dose, with_totals
 from medsift.medication.dosage.units import FORMS
-from medsift.medication.dosage.wording import Limit, Wording
+from medsift.medication.dosage.wording import Wording
 from medsift.medication.dosage.words import HOURS
 
+_NOTHING = Dosage()
 _OD = re.compile(r"(?i)\bo\.?d\b\.?")
 _DIVIDED_INTO = re.compile(r"(?i)\b(?:in|into) (?!divided|equally|split)(\w+(?:(?:-| to | or )\w+)?)")
 _SWALLOWED = ("tablet", "capsule", "pill")
@@ -24,50 +24,31 @@ _NOT_EYE_FORMS = (*_SWALLOWED, "puff", "inhaler", "patch", "suppository", "sache
 _EYE_ROUTES = (None, "ophthalmic", "topical", "intravitreal", "subconjunctival", "intracameral", "retrobulbar")
 
 
-def build_steps(
-    wordings: Sequence[Wording], limit: Limit | None, reasons: tuple[str, ...], combination: bool | None
-) -> tuple[Dosage, ...]:
-    amounts = [sort_doses(tuple(wording.doses), combination) for wording in wordings]
-    steps = [_plain_fields(wording, found) for wording, found in zip(wordings, amounts, strict=True)]
-    wordings, stated_total, sure = list(wordings), (), True
+def build_steps(wordings: Sequence[Wording], limit: Limit | None, combination: bool | None) -> tuple[Dosage, ...]:
+    wordings = list(wordings)
+    amounts = [sort_doses(wording.doses, combination) for wording in wordings]
+    steps = list(map(_plain_fields, wordings, amounts))
+    stated_total: Parts = ()
+    sure = True
     if len(steps) == 1:
         settle_number(amounts[0], steps[0].get("form"), None)
-        if wordings[0].variable:
-            steps[0]["variable"] = True
+        amounts[0].variable |= bool(wordings[0].variable)
     else:
-        if len(steps) == 2 and amounts[1] == Amounts([], variable=True) and not wordings[1].frequency:
-            amounts[0].variable = True  # "5 units with meals, plus sliding scale".
-            del wordings[1], amounts[1], steps[1]
-        stated_total = _take_stated_total(wordings, amounts, steps)
-        sure = _order(wordings, amounts, steps)
-        _share(wordings, amounts, steps)
+        stated_total, sure = relate_steps(wordings, amounts, steps)
     if limit:
         sure &= _apply_limit(limit, steps)
     dosages, shares = [], []
     for wording, found, fields in zip(wordings, amounts, steps, strict=True):
         daily = _add_doses(fields, found, wording)
-        if reasons and fields.get("as_needed"):
-            fields["as_needed_for"] = reasons
-        doubtful = not sure or fields.pop("doubtful", False) or found.unparsed or wording.doubts
-        fields.pop("doubtful", None)
+        doubtful = fields.pop("doubtful", False) or not sure
         if found.unparsed or wording.doubts:
-            fields["unparsed"] = (*found.unparsed, *fields.get("unparsed", ()), *wording.doubts)
-        dosages.append(Dosage(**fields))
-        shares.append(() if doubtful else daily_dose(dosages[-1], daily))
-    return _with_totals(dosages, shares, stated_total)
-
-
-def _with_totals(dosages: list[Dosage], shares: list[Parts], stated: Parts) -> tuple[Dosage, ...]:
-    result: list[Dosage] = []
-    for _, group in groupby(zip(dosages, shares, strict=True), key=lambda pair: pair[0].sequence):
-        steps, own = zip(*group, strict=True)
-        total = day_total(own)
-        if len(steps) > 1 and steps[0].max_daily_dose:  # Each share was held to the limit, but not their sum.
-            total = ()
-        if stated and total != stated:
-            total = ()
-        result += [replace(step, total_daily_dose=total) if total else step for step in steps]
-    return tuple(step for step in result if step != Dosage())
+            fields["unparsed"], doubtful = (*found.unparsed, *fields.get("unparsed", ()), *wording.doubts), True
+        step = Dosage(**fields)
+        dosages.append(step)
+        shares.append(daily_dose(step, daily) if (step.dose or daily) and not doubtful else ())
+    if any(shares):
+        dosages = with_totals(dosages, shares, stated_total)
+    return tuple([step for step in dosages if step != _NOTHING])
 
 
 def _plain_fields(wording: Wording, found: Amounts) -> Fields:
@@ -121,91 +102,6 @@ def _settle_od(od: re.Match[str], fields: Fields) -> str:
     return od.string
 
 
-def _take_stated_total(wordings: list[Wording], amounts: list[Amounts], steps: list[Fields]) -> Parts:
-    """Remove a last step that only sums up the others: "for a total of 60 mg daily"."""
-    last = amounts[-1]
-    if not last.total or last.amount or wordings[-1].link == "then":
-        return ()
-    daily = steps[-1].get("period") == DAY or (last.spread and last.spread.spread_over == "d")
-    wording = wordings.pop()
-    del amounts[-1], steps[-1]
-    if not daily:
-        steps[-1]["unparsed"] = (*steps[-1].get("unparsed", ()), *(text for text, _ in wording.doses))
-        return ()
-    return last.spread.parts if last.spread else last.stated
-
-
-def _order(wordings: list[Wording], amounts: list[Amounts], steps: list[Fields]) -> bool:
-    """Number the steps. False if some may run side by side or stand for each other."""
-    sequence, sure = 1, True
-    for index in range(1, len(steps)):
-        before, step, link = steps[index - 1], steps[index], wordings[index].link
-        if link == "then" or before["superseded"] or step["superseded"]:
-            sequence += 1
-        elif link == "with" and _side_by_side(before, step):
-            pass
-        else:
-            sequence += 1
-            ended = any(name in before for name in ("duration", "count", "until", "days"))
-            sure &= ended and link == "with"
-        step["sequence"] = sequence
-    return sure
-
-
-def _side_by_side(first: Fields, second: Fields) -> bool:
-    def moments(step: Fields) -> tuple[object, ...]:
-        return step.get("when"), step.get("times"), step.get("weekdays"), step.get("as_needed")
-
-    if first.get("days") != second.get("days") or first.get("count") != second.get("count"):
-        return False
-    if "duration" in first and first["duration"] != second.get("duration"):
-        return False
-    return moments(first) != moments(second)
-
-
-def _share(wordings: list[Wording], amounts: list[Amounts], steps: list[Fields]) -> None:
-    """Spread what is said once for several steps."""
-    forms, routes = ({step[name] for step in steps if step.get(name)} for name in ("form", "route"))
-    together = "sequence" not in steps[-1] or steps[-1]["sequence"] == 1
-    # What starts in a vein often goes on by mouth.
-    shared_route = len(routes) == 1 and (together or routes.isdisjoint(("intravenous", "intramuscular")))
-    site = next((step["site"] for step in steps if step.get("site")), None)
-    named_days = {day for step in steps for day in step.get("weekdays", ())} - set(OTHER_DAYS)
-    scale = any(found.variable for found in amounts) or any("scale" in each.variable.lower() for each in wordings)
-    last_dosed = max((index for index, found in enumerate(amounts) if not found.unparsed), default=0)
-    for index, (found, step) in enumerate(zip(amounts, steps, strict=True)):
-        if len(forms) == 1 and len(routes) < 2:
-            step["form"] = next(iter(forms))
-        if shared_route and not wordings[index].routes:
-            step.update(route=next(iter(routes)), site=site)
-        if scale or (wordings[index].variable and index >= last_dosed and "duration" not in step):
-            step["variable"] = True
-        if step.get("weekdays") == OTHER_DAYS and named_days:
-            step["weekdays"] = tuple(day for day in WEEKDAYS if day not in named_days)
-        settle_number(found, step.get("form"), amounts[index - 1 if index else 1] if len(steps) > 1 else None)
-        if index:
-            _carry(amounts[index - 1], found, steps[index - 1], step, wordings[index])
-    for before, step in reversed(list(zip(steps, steps[1:], strict=False))):
-        if before.get("sequence", 1) == step["sequence"] and "duration" in step and not step.get("as_needed"):
-            before.setdefault("duration", step["duration"])
-
-
-def _carry(earlier: Amounts, found: Amounts, before: Fields, step: Fields, wording: Wording) -> None:
-    """What a step leaves unsaid because the one before said it."""
-    if not wording.doses and wording.frequency and not earlier.unparsed and wording.link != "unsure":
-        found.product, found.stated, found.amount = earlier.product, earlier.stated, earlier.amount
-        found.restated = earlier.restated
-    elif found.amount and not (found.product or found.stated) and not before["superseded"]:
-        same_unit = not earlier.amount or earlier.amount.unit in (found.amount.unit, None)
-        if same_unit and earlier.product:
-            found.product = earlier.product
-        elif same_unit and earlier.stated and earlier.amount and not earlier.restated:
-            found.product = Dose("drug", earlier.stated)
-    once_daily = before.get("frequency") == ONCE and before.get("period") == DAY and not before.get("weekdays")
-    if once_daily and not wording.frequency and "duration" in before and "duration" in step:
-        step.update(frequency=ONCE, period=DAY, as_needed=before.get("as_needed", False))
-
-
 def _apply_limit(limit: Limit, steps: list[Fields]) -> bool:
     """False if the limit may lower a total and cannot be applied."""
     if not limit.own:
@@ -228,7 +124,7 @@ def _add_doses(fields: Fields, found: Amounts, wording: Wording) -> Parts:
     """Fill in strength, amount, dose and rate. Returns the day's total, if the text states it."""
     if fields.get("weekdays") == OTHER_DAYS:
         fields.update(weekdays=(), frequency=None, period=None)
-        wording.doubts.append(wording.frequency)
+        fields["unparsed"] = (*fields.get("unparsed", ()), wording.frequency)
     amount, spread = found.amount, found.spread
     if amount and amount.unit == "{dose}" and amount.low == amount.high and amount.high.is_integer():
         found.amount = None  # "3 doses" counts occasions.

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from medsift.document.dosage import Dosage, Quantity
 from medsift.medication.dosage.timing import DAY
@@ -34,7 +37,7 @@ def daily_dose(step: Dosage, stated: Parts) -> Parts:
     if step.variable or step.rate:
         return ()
     doses = doses_a_day(step)
-    total = tuple(scaled(part, *doses, part.unit) for part in step.dose) if doses else ()
+    total = tuple([scaled(part, *doses, part.unit) for part in step.dose]) if doses else ()
     if stated:
         if (step.frequency and not doses) or 0 < len(step.weekdays) < 7:
             return ()
@@ -71,7 +74,22 @@ def _counted(limit: Quantity) -> str | None:
     return limit.unit if (limit.unit or "").startswith("{") else None
 
 
-def day_total(shares: Sequence[Parts]) -> Parts:
+def with_totals(steps: Sequence[Dosage], shares: Sequence[Parts], stated: Parts) -> list[Dosage]:
+    """Give each step the sum of its sequence's shares, unless the text states another."""
+    if len(steps) == 1 and not stated:
+        return [replace(steps[0], total_daily_dose=shares[0])]
+    result: list[Dosage] = []
+    for _, group in groupby(zip(steps, shares, strict=True), key=lambda pair: pair[0].sequence):
+        together, own = zip(*group, strict=True)
+        total = _day_total(own)
+        # Each share was held to the limit, but not their sum.
+        if (len(together) > 1 and together[0].max_daily_dose) or (stated and total and not _agree(total, stated)):
+            total = ()
+        result += [replace(step, total_daily_dose=total) for step in together]
+    return result
+
+
+def _day_total(shares: Sequence[Parts]) -> Parts:
     """The sum over steps that run side by side."""
     total = shares[0]
     for share in shares[1:]:
