@@ -9,6 +9,7 @@ from medsift.errors import InputError
 from medsift.taggers.base import Tagger, restore
 from medsift.taggers.by_type import ByType, flatten
 from medsift.taggers.hmm import HmmTagger
+from medsift.taggers.rules import RuleTagger
 from medsift.text.spans import TokenSpans
 
 
@@ -92,3 +93,9 @@ def test_flatten_drops_a_span_only_for_a_better_one_that_stays(seed):
     for place in places:
         beaten = any(other[0] < place[1] and place[0] < other[1] and merit(other) > merit(place) for other in kept)
         assert (place in kept) != beaten
+
+
+def test_a_member_gives_only_its_own_types():
+    notes = [note("Lasix 40 mg daily", drug="Lasix", dose="40 mg", frequency="daily")]
+    [predicted] = ByType(RuleTagger()).fit(notes, types=["drug", "frequency"]).predict(notes)
+    assert [(entity.text, entity.label) for entity in predicted.entities] == [("Lasix", "drug"), ("daily", "frequency")]

@@ -11,7 +11,7 @@ from medsift.errors import InputError
 from medsift.store import Stored
 from medsift.taggers.base import Progress, Tagger, restore
 from medsift.text.batch import TokenBatch
-from medsift.text.spans import TokenSpans
+from medsift.text.spans import TokenSpans, joined
 
 
 class ByType(Tagger):
@@ -49,9 +49,7 @@ class ByType(Tagger):
             numbers = np.array([self.labels.index(name) if name in group else -1 for name in member.labels], np.int32)
             own = member.tag(batch)
             found.append(own._replace(labels=numbers[own.labels]).select(numbers[own.labels] >= 0))
-        columns = [np.concatenate(parts) for parts in zip(*found, strict=True) if parts[0] is not None]
-        spans = TokenSpans(*columns)
-        spans = spans.select(np.lexsort((spans.labels, spans.stops, spans.firsts)))
+        spans = joined(found)
         return flatten(spans) if self.flat else spans
 
     def to_stored(self) -> Stored:
