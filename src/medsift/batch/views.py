@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from medsift.document import Document, Dosage, DrugCode, Medication, Regimen, Span
@@ -13,6 +14,7 @@ from medsift.medication.reconcile import RECONCILED_COLUMNS, reconciled_rows
 Row = tuple[Any, ...]
 
 _BETWEEN = "; "
+_REMEMBERED = 4096  # A few thousand dosages and drugs make up most mentions.
 _NO_STEP = Regimen()
 _NO_CODE = (None,) * 5
 
@@ -53,6 +55,12 @@ def joined(spans: Sequence[Span]) -> str | None:
     return " ".join((spans[0].text if len(spans) == 1 else _BETWEEN.join([span.text for span in spans])).split())
 
 
+@lru_cache(_REMEMBERED)
+def _dosage_cells(steps: tuple[Dosage, ...]) -> Row:
+    return *flat_dosage(steps), steps
+
+
+@lru_cache(_REMEMBERED)
 def _code_cells(code: DrugCode) -> Row:
     product, brand = code.clinical_drug, code.brand
     return (
@@ -72,7 +80,7 @@ def _medication_row(medication: Medication) -> Row:
         joined(flat.dose), joined(flat.route), joined(flat.frequency), joined(flat.duration), joined(medication.reason),
         cue and joined((cue,)), medication.section, medication.context, medication.found_by, medication.term,
         drug.confidence, *(_code_cells(medication.rxnorm) if medication.rxnorm else _NO_CODE),
-        *flat_dosage(medication.dosage), medication.dosage,
+        *_dosage_cells(medication.dosage),
     )  # fmt: skip
 
 

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ Table = list[Sequence[Any]]  # Column by column.
 
 # What a spreadsheet would run as a formula. A signed number is harmless, and stays a number.
 _FORMULA = re.compile(r"(?![+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?\Z)(?:\s*[=+@＝＋＠－-]|[\t\r])")
+_PLAIN = frozenset({int, float, bool, str})
 _ENCODER = msgspec.json.Encoder(enc_hook=str)
 
 
@@ -36,9 +36,13 @@ def _csv_cells(column: Sequence[Any], kind: Any) -> Sequence[Any]:
     if kind in (int, float, bool):
         return column
     if kind is not str:
-        return [_ENCODER.encode(value).decode() if value else None for value in column]
+        return _json_cells(column)
     formulas = set(filter(_FORMULA.match, filter(None, set(column))))
     return [f"'{cell}" if cell in formulas else cell for cell in column] if formulas else column
+
+
+def _json_cells(column: Sequence[Any]) -> list[str | None]:
+    return [_ENCODER.encode(value).decode() if value else None for value in column]
 
 
 def arrow_schema(columns: Mapping[str, Any]) -> Any:
@@ -69,11 +73,14 @@ def arrow_arrays(table: Table, schema: Any) -> list[Any]:
 
     arrays = []
     for column, kind in zip(table, schema.types, strict=True):
-        if pa.types.is_list(kind) and isinstance(next(filter(None, column), None), tuple):
+        is_nested = isinstance(next((value for value in column if value is not None), None), tuple)
+        if is_nested and pa.types.is_string(kind):
+            arrays.append(pa.array(_json_cells(column), kind))
+        elif is_nested:
             # Nested values are slow to convert, and most of them repeat.
             numbers: dict[Any, int] = {}
             order = pa.array([numbers.setdefault(value, len(numbers)) for value in column], pa.int32())
-            arrays.append(pa.array([_unpacked(value) for value in numbers], kind).take(order))
+            arrays.append(pa.array(list(map(_unpacked, numbers)), kind).take(order))
         else:
             arrays.append(pa.array(column, kind))
     return arrays
@@ -81,13 +88,7 @@ def arrow_arrays(table: Table, schema: Any) -> list[Any]:
 
 def _unpacked(value: Any) -> Any:
     """Structs as tuples, with their defaults filled in."""
-    if isinstance(value, msgspec.Struct):
-        value = msgspec.structs.astuple(value)
-    if type(value) is not tuple:
-        return value
-    return tuple([_unpacked(part) if part and _is_nested(type(part)) else part for part in value])
-
-
-@cache
-def _is_nested(kind: type) -> bool:
-    return issubclass(kind, tuple | msgspec.Struct)
+    if value is None:
+        return None
+    parts = value if type(value) is tuple else msgspec.structs.astuple(value)
+    return tuple([part if not part or type(part) in _PLAIN else _unpacked(part) for part in parts])

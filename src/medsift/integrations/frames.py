@@ -63,7 +63,8 @@ def _results(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> Any:
 
         return spark_results(notes, choice, rows)
     if "pandas" in libraries and notes.ndim == 2:
-        return _pandas_results(notes, choice, rows, jobs)
+        # pandas cannot read back a nested Arrow column that it has saved, nor compare rows that hold lists.
+        return _pandas_results(notes, choice, rows.with_nested_as_json(), jobs)
     if "polars" in libraries and hasattr(notes, "to_arrow") and hasattr(notes, "columns"):
         import polars
 
@@ -91,18 +92,10 @@ def _pandas_results(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> 
     except (pa.ArrowException, UnicodeError):
         raise InputError("the text column holds values that are not valid strings") from None
     owners, found = rows.of(texts, jobs)
-    frame = found.to_pandas(types_mapper=_pandas_type)
+    # With NumPy's types, an empty row would turn offsets into floats.
+    frame = found.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}.get)
     ids = pd.Series(notes.index.to_flat_index()) if name is None else notes.iloc[:, name]
     own = [ids, *(notes.iloc[:, index] for index in carried)]
     for place, (label, column) in enumerate(zip(rows.view.beside(["id", *choice.carried]), own, strict=True)):
         frame.insert(place, label, column.take(owners.to_numpy()).reset_index(drop=True))
     return frame
-
-
-def _pandas_type(kind: Any) -> Any:
-    import pandas as pd
-
-    if pa.types.is_nested(kind):
-        return pd.ArrowDtype(kind)  # Otherwise every step becomes a dict at once, which takes longer than finding it.
-    # An empty row would otherwise turn offsets into floats.
-    return {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}.get(kind)

@@ -35,6 +35,10 @@ class Rows:
         self.view = view
         self.schema = arrow_schema(view.columns)
 
+    def with_nested_as_json(self) -> "Rows":
+        columns = {field.name: str if pa.types.is_nested(field.type) else field.type for field in self.schema}
+        return Rows(self.annotator, View(columns, self.view.rows))
+
     def of(self, texts: Any, jobs: int = 1) -> tuple[Any, Any]:
         """For each result, the position of its text; and the results."""
         batches = list(over_workers(self._batch, self.annotator, in_batches(_documents(texts)), jobs))

@@ -1,0 +1,89 @@
+"""What needs Java or a browser: Spark against the command line, and the server's page."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+
+from medsift.batch.annotator import EXAMPLE
+from medsift.errors import InputError
+from medsift.integrations.frames import extract_table, tag_table
+
+MEDSIFT = [sys.executable, "-m", "medsift"]
+TOKEN = "a-token-for-this-test"
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    pyspark = pytest.importorskip("pyspark")
+    if not shutil.which("java"):
+        pytest.skip("needs Java")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
+        patch.setenv("SPARK_HOME", pyspark.__path__[0])
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.chdir(tmp_path_factory.mktemp("spark"))
+        # Two executors, each a process of its own, with one core and 1 GB.
+        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
+        with (
+            builder.config("spark.ui.enabled", "false")
+            .config("spark.scheduler.minRegisteredResourcesRatio", 1)
+            .getOrCreate() as session
+        ):
+            yield session
+
+
+@pytest.mark.parametrize(("command", "call"), [("extract", extract_table), ("tag", tag_table)])
+def test_spark_gives_the_command_lines_rows(spark, tmp_path, command, call):
+    lines = EXAMPLE.read_text().splitlines()
+    notes = [{"id": f"n{at:02}", "a.ward": f"w{at % 3}", "text": "\n".join(lines[at:])} for at in range(len(lines) + 1)]
+    (tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, notes)))
+    arguments = [command, "notes.jsonl", "--model", "rules", "--keep", "a.ward", "-o", "out.parquet"]
+    subprocess.run([*MEDSIFT, *arguments], cwd=tmp_path, check=True)
+    expected = pq.read_table(tmp_path / "out.parquet").to_pylist()
+
+    frame = spark.createDataFrame(spark.sparkContext.parallelize(notes, 4))
+    found = [row.asDict(recursive=True) for row in call(frame, keep="a.ward", model="rules").collect()]
+    assert len(expected) > 100
+    assert found == expected
+    assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3  # With the driver.
+    with pytest.raises(InputError, match="id column"):
+        call(frame.drop("id"), model="rules")
+
+
+def test_the_page_shows_a_pasted_note():
+    playwright = pytest.importorskip("playwright.sync_api")
+    pytest.importorskip("fastapi")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    command = [*MEDSIFT, "serve", "--port", "0", "--model", "rules", "--tag-model", "rules"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env={**os.environ, "MEDSIFT_TOKEN": TOKEN}
+    ) as server:
+        try:
+            address = next(line for line in server.stderr if line.startswith("Serving at")).split()[2].rstrip(";")
+            with playwright.sync_playwright() as browsers:
+                page = browsers.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
+                asked = []
+                page.on("request", lambda request: asked.append(request.url))
+                page.goto(address)
+                page.get_by_label("Paste a note").fill("<b id=marked>Takes</b> Lasix 40 mg daily.")
+                page.get_by_role("button", name="Find medications").click()
+                playwright.expect(page.get_by_role("status")).to_contain_text("token is missing")
+                page.get_by_label("Token").fill(TOKEN)
+                page.get_by_role("button", name="Find medications").click()
+                result = page.frame_locator("#result")
+                playwright.expect(result.locator("body")).to_contain_text("furosemide")
+                playwright.expect(result.locator("body")).to_contain_text("<b id=marked>")
+                assert result.locator("#marked").count() == 0
+                page.get_by_role("button", name="Use an example").click()
+                playwright.expect(result.locator("body")).to_contain_text("Prednisone")
+                assert all(url.startswith(address) for url in asked)
+        finally:
+            server.terminate()
