@@ -59,13 +59,19 @@ def _is_sure(chunks: Chunks, place: int) -> bool:
 
 @helper
 def _is_measured(chunks: Chunks, place: int) -> bool:
-    """Whether a name is the subject of a test: "digoxin level", "sensitive to Bactrim"."""
+    """Whether a name is a heading or the subject of a test: "digoxin level", "sensitive to Bactrim"."""
     tags = chunks.tags
     following = place + 2 if tags[place + 1] == Tag.AND and tags[place + 2] == Tag.DRUG else place
     if tags[following + 1] == Tag.NOT_DRUG_AFTER and not chunks.flags[following] & Flag.CLASS:
         return bool(following == place or chunks.flags[place] & Flag.ALSO_LAB)
-    if tags[after(tags, place, _TO_SIG)] == Tag.DOSE:
+    value = after(tags, place, _TO_SIG)
+    if tags[value] == Tag.DOSE:
         return False
+    if tags[value] == Tag.MEASURE and chunks.flags[value] & Flag.LAB_UNIT and not chunks.flags[place] & Flag.IN_LIST:
+        return bool(tags[before(tags, place, SILENT)] != Tag.WITH and tags[before(tags, place, SILENT)] != Tag.GIVE)
+    is_heading = tags[place - 1] == Tag.END and tags[place + 1] == Tag.COLON and chunks.flags[place] & Flag.CAPITALS
+    if is_heading and chunks.flags[place] & (Flag.CLASS | Flag.FLUID) and not chunks.flags[place + 1] & Flag.DASH:
+        return True
     leader = before(tags, place, _LISTED_NAMES)
     # One word ("serum", "elevated") speaks only of the next name; "sensitive to" speaks of a list.
     return bool(
@@ -178,6 +184,21 @@ def _is_dose(chunks: Chunks, place: int, changing: bool) -> bool:
     return bool(following == Tag.DRUG and tags[place - 1] == Tag.GIVE and tags[place + 2] != Tag.DOSE)
 
 
+@helper
+def _is_purpose(chunks: Chunks, place: int) -> bool:
+    """Whether a lone word that closes a sig ("as needed for cramping") is a reason that the lexicon lacks."""
+    tags, flags = chunks.tags, chunks.flags
+    closes = among(tags[place + 1], _ITEM_EDGE) or flags[place + 1] & Flag.DOT
+    if (
+        not closes
+        or tags[place + 1] == Tag.COLON
+        or flags[place] & (Flag.FUNCTION_WORD | Flag.REMOVED)
+        or chunks.gaps[place] >= Gap.LINE
+    ):
+        return False
+    return bool(flags[place - 1] & Flag.AS_NEEDED or (tags[place - 1] == Tag.FOR and tags[place - 2] == Tag.FREQUENCY))
+
+
 @kernel
 def settle(chunks: Chunks) -> None:
     tags, flags = chunks.tags, chunks.flags
@@ -210,6 +231,8 @@ def settle(chunks: Chunks) -> None:
             leads = after(tags, place + 1 if tags[place + 1] == Tag.OF else place, _SILENT_OR_SIG)
             if tags[leads] == Tag.DRUG or (among(tags[place - 1], _DRUG_OR_SIG) and not among(tags[place + 1], WORDS)):
                 tags[place] = Tag.DURATION
+        elif (tag == Tag.OTHER or tag == Tag.UNKNOWN) and _is_purpose(chunks, place):
+            tags[place] = Tag.PROBLEM
         elif tag == Tag.NO:
             name = after(tags, place, _SILENT_OR_HOW)
             if tags[name] == Tag.DRUG or (tags[name] == Tag.OTHER and tags[name + 1] == Tag.DRUG):

@@ -20,7 +20,7 @@ _DISTANT = WORDS | tag_set(Tag.MEASURE, Tag.NUMBER, Tag.CONTRAST, Tag.SEMICOLON)
 _ITEM_START = JOINS | tag_set(Tag.SEMICOLON)
 _GOES_ON = SIG | tag_set(Tag.GIVE, Tag.CHANGE, Tag.PRONOUN, Tag.THEN)
 # How many other words may lie between a drug and a later span, by tag: dose, route, frequency, duration, -, form.
-_REACH = (0, 0, 7, 3, 5, 4, 0, 1)
+_REACH = (0, 0, 7, 3, 4, 4, 0, 1)
 _LEARNT_REACH = 40
 
 
@@ -48,6 +48,8 @@ def _led_drug(chunks: Chunks, place: int, previous: int) -> int:
     for between in range(place + 1, drug + 1):
         has_of |= tags[between] == Tag.OF
         breaks |= chunks.gaps[between] >= Gap.LINE or chunks.flags[between] & Flag.DOT != 0
+    if chunks.flags[place] & Flag.PERCENT and tags[place + 1] == Tag.FILLER and chunks.flags[drug] & Flag.ALSO_LAB:
+        return -1  # "96% on oxygen"
     if previous < 0 or (has_of and tags[before(tags, place, SILENT)] != Tag.DRUG):
         return drug
     # In a list without commas, a sig goes with the name before it.
@@ -78,7 +80,7 @@ def _reaches_back(chunks: Chunks, place: int, drug: int, words: int, has_dose: b
     is_adjective = chunks.stops[place] - chunks.firsts[place] == 1 and not chunks.flags[place] & Flag.AS_NEEDED
     if (
         modifies_noun
-        and (is_adjective or tag == Tag.DOSE)
+        and (is_adjective or chunks.flags[place] & (Flag.AMOUNT | Flag.PERCENT))
         and not among(tags[before(tags, place, SILENT)], _DRUG_OR_SIG)
     ):
         return False
@@ -91,7 +93,11 @@ def _reaches_back(chunks: Chunks, place: int, drug: int, words: int, has_dose: b
         return False  # "Coreg 25 mg daily, nebulizer therapy"
     if tags[subject] == Tag.PROBLEM and words > 1 and tags[before(tags, subject, SILENT)] != Tag.FOR:
         return False  # "Lasix, which eased her cough at night"
-    if (tag == Tag.ROUTE or chunks.flags[place] & Flag.PERCENT) and words > 0 and (modifies_noun or tag == Tag.DOSE):
+    if (
+        (tag == Tag.ROUTE or chunks.flags[place] & Flag.PERCENT)
+        and words > 0
+        and (tag == Tag.DOSE or (modifies_noun and is_adjective))
+    ):
         return False
     return words <= _REACH[tag]
 
@@ -102,7 +108,9 @@ def _next_drug(chunks: Chunks, place: int) -> int:
     tags, learnt = chunks.tags, chunks.flags[place] & Flag.LEARNT != 0
     if not learnt and (tags[place] == Tag.FORM or (among(tags[place + 1], WORDS) and tags[place] != Tag.DOSE)):
         return -1
-    words = 0
+    if not learnt and chunks.flags[place] & Flag.PERCENT and not among(tags[place + 1], WORDS):
+        return -1
+    words = -1 if tags[place + 1] == Tag.OF else 0
     for later in range(place + 1, place + 60):
         words += among(tags[later], _DISTANT) + 2 * among(tags[later], JOINS)
         if tags[later] == Tag.END or words > (_LEARNT_REACH if learnt else 1):

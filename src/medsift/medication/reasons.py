@@ -7,6 +7,7 @@ from medsift.medication.tags import JOINS, SIG, SILENT, WORDS, Chunks, Flag, Tag
 from medsift.text.words import Gap
 
 _ASIDE = SILENT | SIG | tag_set(Tag.OPEN, Tag.CLOSE, Tag.OF, Tag.NUMBER, Tag.TO, Tag.FROM, Tag.THEN)
+_NAMES = _ASIDE | JOINS | tag_set(Tag.DRUG, Tag.CHANGE)
 _BETWEEN_PROBLEMS = SILENT | JOINS
 _TO_DRUG = SILENT | SIG | tag_set(Tag.OF, Tag.GIVE)
 _LEADS_IN = tag_set(Tag.GIVE, Tag.TREATED_WITH, Tag.CHANGE)
@@ -114,8 +115,8 @@ def _stated_after(chunks: Chunks, links: Links, problem: int, used: Ints) -> Non
         drug = _drug_within(chunks, cue, -1, 2)
     elif tags[cue] == Tag.DUE_TO:
         drug = _drug_within(chunks, cue, -1, 0)
-        for between in range(max(drug - 2, 0), cue if drug >= 0 else 0):
-            drug = -1 if tags[between] == Tag.CUE else drug  # A cause for stopping is no reason.
+        if drug >= 0 and (tags[before(tags, cue, _NAMES)] == Tag.CUE or tags[before(tags, cue, SILENT)] == Tag.OUTCOME):
+            return  # A cause for stopping is no reason.
     elif chunks.flags[cue] & Flag.AS_NEEDED or (tags[problem - 1] == Tag.OPEN and tags[problem + 1] == Tag.CLOSE):
         drug = _drug_within(chunks, cue + 1, -1, 2 if chunks.flags[cue] & Flag.AS_NEEDED else 0)
     if drug >= 0:
@@ -176,7 +177,14 @@ def _follow_topics(chunks: Chunks, links: Links, openings: Ints, used: Ints) -> 
     for place in range(1, len(tags)):
         sentence = chunks.sentences[place]
         if tags[place - 1] == Tag.END:
-            last = _heading_end(chunks, as_int(place), openings[sentence] == 1)
+            names_section = (
+                openings[sentence] == 2 and chunks.flags[place] & Flag.CAPITALS and tags[place + 1] == Tag.COLON
+            )
+            last = (
+                -1
+                if names_section and not chunks.flags[place] & Flag.ACRONYM
+                else _heading_end(chunks, as_int(place), openings[sentence] == 1)
+            )
             bullet = openings[sentence] == 1 and heading_last >= 0 and tags[after(tags, place + 1, WORDS)] == Tag.COLON
             if last >= 0 or (openings[sentence] and not bullet):
                 heading_first, heading_last, topic = place, last, -1

@@ -32,6 +32,8 @@ _FLAGGED_LABELS = {
     "percent": (Tag.DOSE, Flag.PERCENT),
     "amount": (Tag.DOSE, Flag.AMOUNT),
     "as_needed": (Tag.FREQUENCY, Flag.AS_NEEDED),
+    "concentration": (Tag.MEASURE, Flag.LAB_UNIT),
+    "exception": (Tag.CONTRAST, Flag.EXCEPTION),
     "gave": (Tag.GIVE, Flag.PAST_TENSE),
 }
 _SHAPE_FLAGS = np.zeros(len(Shape), np.int32)

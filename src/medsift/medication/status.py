@@ -8,6 +8,7 @@ from medsift.jit import as_int, helper, kernel
 from medsift.medication.tags import JOINS, SIG, SILENT, TAG_COUNT, Chunks, Flag, Tag, after, among, before, tag_set
 from medsift.text.cues import Part, governing_cues
 from medsift.text.sections import Section
+from medsift.text.words import Gap
 
 BY_HEADING = -2  # In place of a cue's number.
 _ACTIVE, _STOPPED, _HELD, _HISTORICAL, _NEGATED, _HYPOTHETICAL, _ALLERGY, _OTHER_PERSON = range(len(STATUSES))
@@ -28,8 +29,10 @@ _SWAP = tag_set(Tag.TO, Tag.WITH, Tag.FOR)
 _CLAUSE_START = JOINS | tag_set(Tag.END, Tag.SEMICOLON, Tag.COLON, Tag.CONTRAST)
 _OPENS_CONSEQUENCE = tag_set(Tag.COMMA, Tag.THEN, Tag.GIVE)
 _IN_LIST = SILENT | JOINS
+_NAMES = _IN_LIST | SIG | tag_set(Tag.DRUG)
 _END_OR_DRUG = tag_set(Tag.END, Tag.DRUG, Tag.SEMICOLON)
 _ENDS_CLAUSE = tag_set(Tag.END, Tag.SEMICOLON, Tag.CONTRAST, Tag.GIVE, Tag.FINDING)
+_ENDS_SENTENCE = tag_set(Tag.END)
 _FAR = 40  # Chunks.
 _TO_SCHEDULE = SILENT | tag_set(Tag.DOSE, Tag.ROUTE, Tag.FORM, Tag.COMMA)
 
@@ -41,6 +44,10 @@ def _cued_status(chunks: Chunks, drug: int, cue: int) -> int:
     if tags[cue] == Tag.CHANGE and tags[following] == Tag.TO:  # "changed Lasix to Bumex"
         return _STOPPED if _is_another_drug(chunks, drug, after(tags, following, _ASIDE)) else _ACTIVE
     status = chunks.entries[cue] >> 4 if tags[cue] == Tag.CUE else _ACTIVE
+    if cue > drug and chunks.flags[before(tags, drug, _NAMES)] & Flag.EXCEPTION:
+        return _ACTIVE  # "All except metoprolol were stopped."
+    if status == _NEGATED and cue > drug + 2 and chunks.gaps[cue] == Gap.NONE:
+        return _ACTIVE  # "Aspirin: no" answers for the drug, and "Refills: no" does not.
     if (status == _STOPPED or status == _HELD) and _is_only_considered(chunks, cue):
         return _ACTIVE
     if status == _HYPOTHETICAL and cue < drug and tags[before(tags, drug, _ASIDE)] == Tag.CHANGE:
@@ -95,21 +102,30 @@ def _later_cue(chunks: Chunks, drug: int) -> int:
 
 
 @helper
+def _is_this_encounter(chunks: Chunks, drug: int) -> bool:
+    """Whether this sentence or the one before speaks of the emergency room, or of today."""
+    for place in range(max(drug - _FAR, 0), min(drug + _FAR, len(chunks.tags))):
+        if chunks.flags[place] & Flag.ENCOUNTER and -1 <= chunks.sentences[place] - chunks.sentences[drug] <= 0:
+            return True
+    return False
+
+
+@helper
 def _past_cue(chunks: Chunks, drug: int, governor: int, section: int) -> int:
     """What shows that a drug was taken only before this encounter, or -1."""
     tags = chunks.tags
-    if governor < 0 or not (chunks.flags[governor] & Flag.PAST_TENSE or tags[governor] == Tag.TREATED_WITH):
-        return (
-            _scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE)
-            if governor < 0 and not chunks.flags[drug] & Flag.IN_LIST
-            else -1
-        )
+    opening = _scan(chunks, drug, -1, Tag.PAST.value, _ENDS_SENTENCE)
+    if opening >= 0 and tags[opening - 1] == Tag.END and tags[opening + 1] == Tag.COMMA and drug < opening + 8:
+        return opening
+    if governor < 0:
+        return after(tags, drug, _ASIDE) if tags[after(tags, drug, _ASIDE)] == Tag.PAST else -1
+    if not (chunks.flags[governor] & Flag.PAST_TENSE or tags[governor] == Tag.TREATED_WITH):
+        return -1
     cue = max(
-        _scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE),
-        _scan(chunks, min(governor, drug), -1, Tag.PAST.value, _ENDS_CLAUSE),
+        _scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE), _scan(chunks, governor, -1, Tag.PAST.value, _ENDS_CLAUSE)
     )
     is_history = section == Section.HISTORY or section == Section.PAST_HISTORY
-    if cue < 0 and is_history and chunks.flags[governor] & Flag.PAST_TENSE:
+    if cue < 0 and is_history and chunks.flags[governor] & Flag.PAST_TENSE and not _is_this_encounter(chunks, drug):
         return governor
     return cue
 
@@ -140,7 +156,10 @@ def _decide(chunks: Chunks, sections: Bytes, by_section: Ints, cues: Ints, statu
         elif status == _ACTIVE:
             later, past = _later_cue(chunks, drug), _past_cue(chunks, drug, governor, section)
             # That a drug did not help makes it a past one only in the story that came before this encounter.
-            if later >= 0 and (chunks.entries[later] >> 4 != _HISTORICAL or section <= Section.PAST_HISTORY):
+            is_over = section <= Section.PAST_HISTORY and not (
+                governor >= 0 and tags[governor] == Tag.GIVE and not chunks.flags[governor] & Flag.PAST_TENSE
+            )
+            if later >= 0 and (chunks.entries[later] >> 4 != _HISTORICAL or is_over):
                 status, cue = chunks.entries[later] >> 4, later
             elif past >= 0:
                 status, cue = _HISTORICAL, past

@@ -81,25 +81,27 @@ class Flag(IntEnum):
     FUNCTION_WORD = 1 << 14
     POSSESSIVE = 1 << 15
     OF_THE_BODY = 1 << 16
+    ENCOUNTER = 1 << 17
     # Of a term or a pattern.
-    CLASS = 1 << 17
-    FLUID = 1 << 18
-    ALSO_WORD = 1 << 19
-    ALSO_LAB = 1 << 20
-    ACRONYM = 1 << 21
-    ADDED = 1 << 22  # By the user, whom no rule or learner overrules.
-    REMOVED = 1 << 23
-    AMOUNT = 1 << 24  # A dose that is a count or a volume, not a strength.
-    PERCENT = 1 << 25
-    LAB_UNIT = 1 << 26
-    AS_NEEDED = 1 << 27
-    SWAP = 1 << 28  # A cue that stops a drug only if another one follows.
-    PAST_TENSE = 1 << 29
+    CLASS = 1 << 18
+    FLUID = 1 << 19
+    ALSO_WORD = 1 << 20
+    ALSO_LAB = 1 << 21
+    ACRONYM = 1 << 22
+    ADDED = 1 << 23  # By the user, whom no rule or learner overrules.
+    REMOVED = 1 << 24
+    AMOUNT = 1 << 25  # A dose that is a count or a volume, not a strength.
+    PERCENT = 1 << 26
+    LAB_UNIT = 1 << 27
+    AS_NEEDED = 1 << 28
+    SWAP = 1 << 29  # A cue that stops a drug only if another one follows.
+    EXCEPTION = 1 << 30
+    PAST_TENSE = 1 << 31
     # Of a mention.
-    SPELLED = 1 << 30
-    GUESSED = 1 << 31
-    LEARNT = 1 << 32  # A learner found it, so it belongs to some drug.
-    IN_LIST = 1 << 33  # In a section that lists drugs.
+    SPELLED = 1 << 32
+    GUESSED = 1 << 33
+    LEARNT = 1 << 34  # A learner found it, so it belongs to some drug.
+    IN_LIST = 1 << 35  # In a section that lists drugs.
 
 
 DOUBTFUL = Flag.ALSO_WORD | Flag.ALSO_LAB | Flag.ACRONYM

@@ -46,10 +46,11 @@ SECTIONS = tuple(section.name.lower() for section in Section)
 _KEY_WORDS = {
     "colon": ":",
     "never": "no not denies none nkda nka if",
-    "filler": "of on at the and to these this your following list listed current currently active new known other drug "
+    "filler": "of on at the and to these this your following list listed current currently active new known other "
     "time prior upon for significant pertinent brief summary data studies signs illness chief patient up in during by "
     "are were is taking take you should be have been include includes continue continued changed start started "
-    "hospital adverse reaction reactions food latex or do please medical surgical systems system complaint physical final principal secondary primary / & , - ( ) * # [ ] = _",
+    "hospital adverse reaction reactions food latex or do please medical surgical systems system physical final "
+    "principal secondary primary / & , - ( ) * # [ ] = _",
     "medication": "medication medications meds med medicines medicine prescriptions prescription rx dh dhx drugs "
     "anesthesia anaesthesia sedation premedication infusions drips tto ttos tta",
     "drug": "drug",
@@ -158,7 +159,7 @@ def _heading(page: _Page, rules: Ints, first: int, end: int) -> tuple[int, int, 
 @kernel
 def _mark(page: _Page, rules: Ints, sentences: Ints, markers: Bytes, document_sentences: Ints, found: Sections) -> None:
     for document in range(len(document_sentences) - 1):
-        current, outer, heading_first, heading_stop, has_content = 0, 0, 0, 0, False
+        current, outer, heading_first, heading_stop, has_content, one_line = 0, 0, 0, 0, False, False
         for sentence in range(document_sentences[document], document_sentences[document + 1]):
             start, end = sentences[sentence], as_int(sentences[sentence + 1])
             new_paragraph, first = page.gaps[start] == Gap.PARAGRAPH, as_int(start + markers[sentence])
@@ -174,7 +175,16 @@ def _mark(page: _Page, rules: Ints, sentences: Ints, markers: Bytes, document_se
             if kind != Section.NONE:
                 outer = current if Section.NONE < current < Section.ALLERGIES else Section.OTHER.value
                 current, heading_first, heading_stop, has_content = kind, first, stop, stop + 1 < end
-            elif current >= Section.ALLERGIES and has_content and new_paragraph and not markers[sentence]:
+                # What follows "Allergies: none" or "FH: gout" on another line is something else.
+                one_line = has_content and (
+                    kind == Section.FAMILY_HISTORY or page.flags[page.word_ids[stop + 1]] & _NEVER != 0
+                )
+            elif (
+                current >= Section.ALLERGIES
+                and has_content
+                and page.gaps[start] + one_line >= Gap.PARAGRAPH
+                and not markers[sentence]
+            ):
                 current = outer if outer < Section.RESULTS else Section.OTHER.value
             else:
                 has_content = True
