@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from medsift.arrays import Bools, Bytes, Ints
+from medsift.arrays import Bools, Bytes, Ints, Longs
 from medsift.jit import as_int, helper, kernel
 from medsift.medication.tags import DOUBTFUL, SIG, Chunks, Flag, Tag, among, tag_set
 from medsift.text.sections import Section
@@ -16,9 +16,9 @@ class Matches(NamedTuple):
 
     lengths: Ints
     numbers: Ints
-    tags: Ints
-    flags: Ints
-    entries: Ints
+    tags: Longs
+    flags: Longs
+    entries: Longs
 
 
 class Page(NamedTuple):

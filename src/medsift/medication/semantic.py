@@ -62,9 +62,9 @@ class _Compiled:
     def __init__(self, lexicon: Lexicon) -> None:
         self.terms = terms = lexicon.terms
         self.phrases = PhraseMatcher(terms.spellings)
-        self.term_meanings = np.array([terms.tags, terms.flags, range(len(terms.tags))], np.int32)
+        self.term_meanings = np.array([terms.tags, terms.flags, range(len(terms.tags))], np.int64)
         self.patterns = PatternMatcher(lexicon.sources["sig.patterns"] + "\n" + lexicon.sources["context.patterns"])
-        self.rule_meanings = np.array([_meaning(label) for label in self.patterns.labels], np.int32).T.copy()
+        self.rule_meanings = np.array([_meaning(label) for label in self.patterns.labels], np.int64).T.copy()
         lists = [(flag, list(self.patterns.word_sets.get(flag.name.lower(), ()))) for flag in Flag]
         self.word_flags = word_flags(
             [
