@@ -120,18 +120,16 @@ def _warm_up(documents: Sequence[Document], runs: Sequence[Run]) -> None:
 def _carry_out(documents: Sequence[Document], runs: Sequence[Run], measure: bool, number: int) -> RunResult:
     run = runs[number]
     train, test = [documents[place] for place in run.fold.train], list(run.fold.test)
-    learnt = {entity.label for document in train for entity in document.labelled_spans()}
-    types = None if run.types is None else [label for label in run.types if label in learnt]
-    if not learnt or types == []:
+    if not any(document.labelled_spans() for document in train):
         logging.getLogger("medsift").warning("Fold %d has no spans to learn from, and finds none.", run.fold.number)
         return RunResult(run.system, run.fold.number, test, [()] * len(test))
     started = time.process_time()
-    tagger = copy.copy(run.tagger).fit(train, types=types)
+    tagger = copy.copy(run.tagger).fit(train, types=run.types)
     trained = time.process_time()
     predicted = tagger.predict(_relabelled(documents[place], ()) for place in test)
     tagged = time.process_time()
     entities = [document.labelled_spans() for document in predicted]
-    size = _size_of(tagger.to_stored()) if measure else 0
+    size = stored_size(tagger.to_stored()) if measure else 0
     return RunResult(run.system, run.fold.number, test, entities, trained - started, tagged - trained, size)
 
 
@@ -139,9 +137,10 @@ def _relabelled(document: Document, entities: Entities) -> Document:
     return replace(document, entities=entities, medications=None, relations=())
 
 
-def _size_of(stored: Stored) -> int:
+def stored_size(stored: Stored) -> int:
+    """About how many bytes it takes in a file."""
     own = len(msgspec.json.encode(stored.settings)) + sum(array.nbytes for array in stored.arrays.values())
-    return own + sum(map(_size_of, stored.parts.values()))
+    return own + sum(map(stored_size, stored.parts.values()))
 
 
 def predictions(documents: Sequence[Document], results: Iterable[RunResult]) -> list[Document]:

@@ -10,18 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medsift.arrays import Doubles, Ints, Keys, Longs
+from medsift.arrays import Floats, Ints, Keys, Longs
 from medsift.jit import as_int, helper, kernel
-from medsift.taggers.svm.intrinsics import count_bits
+from medsift.taggers.hmm.prefetch import prefetch
+from medsift.taggers.svm.rows import WORDS, aligned_zeros, lowest_bit, shared_bits
 from medsift.taggers.svm.vectors import Subset, Vectors, bounds
 
 SINGLE, PAIR = 3, 2
+_AHEAD = 12  # Neighbours are fetched from memory this many turns early.
 _LEAST_COMMON = 12  # A feature of fewer vectors is cheaper to follow than to give cells.
 
 
 class Expansion(NamedTuple):
     degree: int
     common: int
+    words: int  # In a row of bits.
     ranks: Ints  # Each feature's rank, the common ones first; -1 if no member has it.
     posting_starts: Longs  # For each rare feature, where its members are listed in `postings`.
     postings: Ints
@@ -29,22 +32,27 @@ class Expansion(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Where `expand` leaves its answer, and what it works in."""
+    """Scratch memory, which belongs to one call."""
 
     cells: Ints  # The singles come first, then the pairs.
     neighbours: Ints
-    gains: Doubles  # The kernel with each neighbour, beyond what the cells give.
-    shared: Ints
+    gains: Floats
+    shared: Ints  # For each member, a count of rare features; zero between uses.
     ranks: Ints
     bits: Keys
 
 
-def workspace(features: int, members: int, common: int) -> Workspace:
-    """Room for a vector of up to this many features."""
-    cells = np.empty(cell_count(min(features, common)), np.int32)
-    neighbours, shared = np.zeros((2, members + 1), np.int32)
-    bits = np.empty(-(-common // 64), np.uint64)
-    return Workspace(cells, neighbours, np.empty(members), shared, np.empty(features, np.int32), bits)
+def workspace(features: int, members: int, common: int, kept: int = 0) -> Workspace:
+    """Room for a vector of up to this many features, and for `kept` neighbours of earlier vectors."""
+    room = kept + members + _AHEAD
+    return Workspace(
+        np.empty(cell_count(min(features, common)), np.int32), np.empty(room, np.int32), np.empty(room, np.float32),
+        np.zeros(members, np.int32), np.empty(features, np.int32), aligned_zeros(word_count(common), np.uint64),
+    )  # fmt: skip
+
+
+def word_count(common: int) -> int:
+    return -(-common // (64 * WORDS)) * WORDS
 
 
 def cell_count(common: int) -> int:
@@ -59,20 +67,19 @@ def expansion_of(members: Subset, degree: int, cells: int) -> Expansion:
     ranks = np.empty(len(by_count), np.int32)
     ranks[by_count] = np.arange(len(ranks))
     starts = bounds(members.counts[by_count[common:]])
-    bits = np.zeros((len(members.vectors.starts) - 1) * -(-common // 64), np.uint64)
-    expansion = Expansion(degree, common, ranks, starts, np.empty(starts[-1], np.int32), bits)
+    bits = aligned_zeros((len(members.vectors.starts) - 1) * word_count(common), np.uint64)
+    expansion = Expansion(degree, common, word_count(common), ranks, starts, np.empty(starts[-1], np.int32), bits)
     _enter(expansion, members.vectors, starts.copy())
     return expansion
 
 
 @kernel
 def _enter(expansion: Expansion, members: Vectors, ends: Longs) -> None:
-    words = (expansion.common + 63) // 64
     for member in range(len(members.starts) - 1):
         for feature in members.features[members.starts[member] : members.starts[member + 1]]:
             rank = expansion.ranks[feature]
             if rank < expansion.common:
-                expansion.bits[member * words + rank // 64] |= np.uint64(1) << np.uint64(rank % 64)
+                expansion.bits[member * expansion.words + rank // 64] |= np.uint64(1) << np.uint64(rank % 64)
             else:
                 expansion.postings[ends[rank - expansion.common]] = member
                 ends[rank - expansion.common] += 1
@@ -81,7 +88,7 @@ def _enter(expansion: Expansion, members: Vectors, ends: Longs) -> None:
 @helper
 def find_cells(expansion: Expansion, features: Ints, work: Workspace) -> tuple[int, int]:
     """List the cells of a vector. Returns how many are singles, and how many there are in all."""
-    bits, ranks = work.bits[: (expansion.common + 63) // 64], work.ranks
+    bits, ranks = work.bits[: expansion.words], work.ranks
     for word in range(len(bits)):
         bits[word] = 0
     for feature in features:
@@ -92,9 +99,8 @@ def find_cells(expansion: Expansion, features: Ints, work: Workspace) -> tuple[i
     for word in range(len(bits)):
         left = bits[word]
         while left:
-            rest = left & (left - np.uint64(1))
-            ranks[singles] = 64 * word + count_bits((left ^ rest) - np.uint64(1))
-            left, singles = rest, singles + 1
+            ranks[singles] = 64 * word + lowest_bit(left)
+            left, singles = left & (left - np.uint64(1)), singles + 1
     count = singles
     for later in range(singles):
         row = as_int(ranks[later]) * (ranks[later] + 1) // 2
@@ -107,27 +113,31 @@ def find_cells(expansion: Expansion, features: Ints, work: Workspace) -> tuple[i
 
 
 @helper
-def find_neighbours(expansion: Expansion, features: Ints, work: Workspace) -> int:
-    """After `find_cells`, list the members that share a rare feature with the vector, and return how many."""
+def find_neighbours(expansion: Expansion, features: Ints, work: Workspace, neighbours: Ints, gains: Floats) -> int:
+    """After `find_cells`, list the members that share a rare feature with the vector, and the kernel with each beyond
+    what the cells give. Returns how many there are.
+    """
     count = np.uint64(0)
+    for feature in features:
+        rare = expansion.ranks[feature] - expansion.common
+        if rare >= 0:
+            prefetch(expansion.postings, expansion.posting_starts[rare])
     for feature in features:
         rare = expansion.ranks[feature] - expansion.common
         if rare >= 0:
             for posting in expansion.postings[expansion.posting_starts[rare] : expansion.posting_starts[rare + 1]]:
                 member = np.uint32(posting)  # Unsigned, so that Numba need not wrap a negative index.
-                work.neighbours[count] = member
+                neighbours[count] = member
                 count += np.uint64(work.shared[member] == 0)
                 work.shared[member] += 1
-    words = (expansion.common + 63) // 64
+    bits = work.bits[: expansion.words]
     for place in range(count):
-        neighbour = work.neighbours[place]
-        bits, common = expansion.bits[neighbour * words :], 0
-        for word in range(words):
-            common += count_bits(bits[word] & work.bits[word])
-        covered, whole = 1.0 + common, 1.0 + common + work.shared[neighbour]
-        if expansion.degree == 2:
-            work.gains[place] = whole * whole - covered * covered
-        else:
-            work.gains[place] = whole**expansion.degree - 1
-        work.shared[neighbour] = 0
+        coming = neighbours[place + np.uint64(_AHEAD)] * expansion.words
+        for word in range(0, expansion.words, WORDS):
+            prefetch(expansion.bits, coming + word)
+        member = np.uint32(neighbours[place])
+        covered = 1.0 + shared_bits(expansion.bits, member * expansion.words, bits)
+        whole = covered + work.shared[member]
+        gains[place] = whole * whole - covered * covered if expansion.degree == 2 else whole**expansion.degree - 1
+        work.shared[member] = 0
     return as_int(count)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medsift.arrays import Doubles, Floats, Ints
+from medsift.arrays import Doubles, Floats, Ints, Longs
 from medsift.jit import helper, kernel
 from medsift.taggers.svm.expansion import (
     PAIR,
@@ -23,9 +23,12 @@ from medsift.taggers.svm.expansion import (
 )
 from medsift.taggers.svm.vectors import Subset, Vectors
 
-_MOST_EPOCHS = 2000
-_CELLS_PER_VECTOR = 48
-_PENALTY = 0.25  # On the sum of the coefficients, as a share of a vector's kernel with itself.
+_MOST_EPOCHS = 20_000
+_SETTLED = 0.5
+STRAGGLERS = 0.02  # A duel is settled when no more than this share of its vectors is beyond the tolerance.
+_CELLS_PER_VECTOR = 24
+_MOST_KEPT = 1 << 26  # Neighbours that are remembered from one epoch to the next.
+_PENALTY = 0.15  # On the sum of the coefficients, as a share of a vector's kernel with itself.
 
 
 class Problem(NamedTuple):
@@ -35,6 +38,14 @@ class Problem(NamedTuple):
     highs: Doubles  # The greatest: C times the copies in the positive class.
     priors: Doubles  # What an earlier model adds to the margin.
     coefficients: Doubles  # Where to start, and then the answer.
+
+
+class _State(NamedTuple):
+    norms: Doubles  # Each vector's kernel with itself.
+    weights: Floats
+    order: Ints
+    firsts: Longs  # Where each vector's neighbours are kept in the workspace. A stop of 0 means that they are not.
+    stops: Longs
 
 
 def solve(
@@ -49,13 +60,12 @@ def solve(
     expansion, work, cells = None, None, len(members.features)
     if degree > 1:
         expansion = expansion_of(members, degree, _CELLS_PER_VECTOR * len(sizes))
-        work, cells = workspace(int(sizes.max()), len(sizes), expansion.common), cell_count(expansion.common)
+        kept = min(int(np.sum(np.diff(expansion.posting_starts) ** 2)), _MOST_KEPT)
+        work, cells = workspace(int(sizes.max()), len(sizes), expansion.common, kept), cell_count(expansion.common)
     weights = np.zeros(cells, np.float32)
     penalty = 0.0 if bias is None else _PENALTY * (1 + float(norms.mean()))
-    order = np.arange(len(sizes), dtype=np.int32)
-    found = _ascend(
-        members.vectors, expansion, work, problem, norms, weights, order, bias or 0.0, penalty, tolerance, seed
-    )
+    state = _State(norms, weights, np.arange(len(sizes), dtype=np.int32), *np.zeros((2, len(sizes)), np.int64))
+    found = _ascend(members.vectors, expansion, work, problem, state, bias or 0.0, penalty, tolerance, seed)
     return found, weights
 
 
@@ -82,6 +92,15 @@ def _total(weights: Floats, cells: Ints) -> float:
 
 
 @helper
+def _weighted_total(coefficients: Doubles, neighbours: Ints, gains: Floats) -> float:
+    first = second = 0.0
+    for pair in range(len(gains) // 2):
+        first += gains[2 * pair] * coefficients[np.uint32(neighbours[2 * pair])]
+        second += gains[2 * pair + 1] * coefficients[np.uint32(neighbours[2 * pair + 1])]
+    return first + second + (gains[-1] * coefficients[neighbours[-1]] if len(gains) % 2 else 0.0)
+
+
+@helper
 def _raise(weights: Floats, cells: Ints, singles: int, step: float) -> None:
     """Without singles there are no pairs either, unless the kernel is linear."""
     for cell in cells[:singles]:
@@ -93,10 +112,11 @@ def _raise(weights: Floats, cells: Ints, singles: int, step: float) -> None:
 
 @kernel
 def _ascend(
-    vectors: Vectors, expansion: Expansion | None, work: Workspace, problem: Problem, norms: Doubles, weights: Floats,
-    order: Ints, bias: float, penalty: float, tolerance: float, seed: int,
+    vectors: Vectors, expansion: Expansion | None, work: Workspace, problem: Problem, state: _State, bias: float,
+    penalty: float, tolerance: float, seed: int,
 ) -> float:  # fmt: skip
-    coefficients, balance = problem.coefficients, 0.0
+    norms, weights, order, firsts, stops = state
+    coefficients, balance, filled = problem.coefficients, 0.0, 0
     for vector in range(len(order)):
         if coefficients[vector] != 0:
             features = vectors.features[vectors.starts[vector] : vectors.starts[vector + 1]]
@@ -104,39 +124,47 @@ def _ascend(
             _raise(weights, cells, singles, coefficients[vector])
             balance += coefficients[vector]
 
-    active, last_worst, random = len(order), np.inf, np.uint64(seed)
+    active, is_last, random = len(order), False, np.uint64(seed)
     for _ in range(_MOST_EPOCHS):
         for place in range(active):
             random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             other = place + np.int64((random >> np.uint64(32)) * np.uint64(active - place) >> np.uint64(32))
             order[place], order[other] = order[other], order[place]
-        was_whole, worst, kept = active == len(order), 0.0, 0
+        was_whole, kept = active == len(order), 0
         for place in range(active):
             vector = order[place]
             features = vectors.features[vectors.starts[vector] : vectors.starts[vector + 1]]
             cells, singles = _cells_of(features, expansion, work)
             margin = problem.priors[vector] + bias + penalty * balance + _total(weights, cells)
             if expansion is not None:
-                for near in range(find_neighbours(expansion, features, work)):
-                    margin += work.gains[near] * coefficients[np.uint32(work.neighbours[near])]
+                first, stop = firsts[vector], stops[vector]
+                if stop == 0:
+                    first = filled
+                    stop = first + find_neighbours(
+                        expansion, features, work, work.neighbours[first:], work.gains[first:]
+                    )
+                    if stop <= _MOST_KEPT:
+                        firsts[vector], stops[vector], filled = first, stop, stop
+                margin += _weighted_total(coefficients, work.neighbours[first:stop], work.gains[first:stop])
 
             # The dual rises with slope 1 up to low + high, where every copy is at its bound, and then falls.
             old, low, high = coefficients[vector], problem.lows[vector], problem.highs[vector]
             curvature = max(norms[vector] + penalty, 1.0)
             wanted = min(old + (1 - margin) / curvature, max(old - (1 + margin) / curvature, low + high))
             new = min(max(wanted, low), high)
-            if new != old:
+            error = abs(new - old) * curvature
+            # A small error is left alone, which saves the update and keeps needless support vectors out.
+            if error > _SETTLED * tolerance:
                 _raise(weights, cells, singles, new - old)
                 coefficients[vector], balance = new, balance + new - old
-                worst = max(worst, abs(new - old) * curvature)
-            # One that is pressed hard against its bound sits out until the rest have settled.
-            if new != old or abs(wanted - new) * curvature <= last_worst:
+            # Near copies with opposite labels settle slowly. They go round alone until the next whole epoch.
+            if error > tolerance:
                 order[place], order[kept] = order[kept], vector
                 kept += 1
-        bias += penalty * balance
-        active, last_worst = kept, max(worst, abs(penalty * balance))
-        if last_worst <= tolerance:
-            if was_whole:
-                break
-            active, last_worst = len(order), tolerance
+        if was_whole:
+            bias += penalty * balance
+            is_last = kept <= STRAGGLERS * len(order) and abs(penalty * balance) <= _SETTLED * tolerance
+        if is_last and not kept:
+            break
+        active = kept or len(order)
     return bias

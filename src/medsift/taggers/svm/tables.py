@@ -1,11 +1,12 @@
 """The machines laid out so that one pass over a token gives all of one state's margins."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from medsift.arrays import Floats, Ints, Keys, Longs
+from medsift.arrays import Floats, Ints, Keys, Longs, Records
 from medsift.jit import helper, kernel
 from medsift.taggers.svm.expansion import (
     PAIR,
@@ -18,11 +19,11 @@ from medsift.taggers.svm.expansion import (
     find_neighbours,
     workspace,
 )
-from medsift.taggers.svm.intrinsics import add_rows, aligned_zeros, padded
+from medsift.taggers.svm.rows import add_rows, aligned_zeros, padded
 from medsift.taggers.svm.machines import Duel, Machines
 from medsift.taggers.svm.vectors import Vectors, bounds, subset
 
-_BYTES_PER_SUPPORT_VECTOR = 2500  # For the cells. More is quicker, up to a point.
+_BYTES_PER_SUPPORT_VECTOR = 4000  # For the cells. More is quicker, up to a point.
 _MOST_BYTES = 1 << 28  # For one state's cells.
 
 
@@ -37,16 +38,19 @@ class Polynomial(NamedTuple):
 
     biases: Floats
     degree: int
-    commons: Longs
+    sizes: Longs  # For each state, its expansion's `common` and `words`.
     ranks: Ints
     edges: Longs  # For each state, where its part begins in each of the next five arrays.
     posting_starts: Longs
     postings: Ints
     bits: Keys
-    entry_starts: Longs  # A member has an entry for each duel that it supports.
+    shares: Records
     cells: Floats
-    columns: Ints
-    coefficients: Floats
+    coefficients: Floats  # A row for each member that supports several of a state's duels. Row 0 is zeros.
+
+
+# A member's coefficients: either a row of them, or just one, which is the usual case.
+_SHARE = np.dtype([("row", np.int32), ("column", np.uint32), ("coefficient", np.float32)], align=True)
 
 
 class Tables(NamedTuple):
@@ -59,7 +63,7 @@ class Tables(NamedTuple):
         if self.polynomial is None:
             return workspace(features, 0, 0)
         members = int(np.diff(self.polynomial.edges[:, 3]).max())
-        return workspace(features, members, int(self.polynomial.commons.max()))
+        return workspace(features, members, int(self.polynomial.sizes[:, 0].max()))
 
 
 def tables_of(machines: Machines, states: Sequence[int]) -> Tables:
@@ -86,38 +90,35 @@ def _linear(machines: Machines, duels: Sequence[Sequence[Duel]], biases: Floats)
         distinct = np.flatnonzero(used)
         numbers[distinct] = np.arange(count, count + len(distinct))
         count += len(distinct)
-    table = aligned_zeros(count * width)
+    table = aligned_zeros(count * width).reshape(count, width)
     for numbers, (features, columns, weights) in zip(rows, entries, strict=True):
-        table.reshape(count, width)[numbers[features], columns] = weights
+        table[numbers[features], columns] = weights
     return Linear(biases, rows, table)
 
 
 def _polynomial(machines: Machines, duels: Sequence[Sequence[Duel]], biases: Floats) -> Polynomial:
     width, scratch = biases.shape[1], np.full(machines.features, -1, np.int32)
     ranks = np.full((len(duels), machines.features), -1, np.int32)
-    parts, supports, all_columns, all_coefficients, entered = [], [], [], [], 0
+    pieces, sizes, supports, rows = [], [], [], [np.zeros((1, width), np.float32)]
     for own, own_ranks in zip(duels, ranks, strict=True):
-        vectors, columns, coefficients = _entries(own)
-        order = np.argsort(vectors, kind="stable")
-        members, firsts = np.unique(vectors[order], return_index=True)
+        members, shares, own_rows = _shares(own, width, sum(map(len, rows)))
         # A state's own support vectors tell how often tagging will ask for it.
-        room = min(_BYTES_PER_SUPPORT_VECTOR * len(np.unique(vectors[coefficients > 0])), _MOST_BYTES)
+        owned = np.count_nonzero(shares["coefficient"] > 0) + len(own_rows)
         chosen = subset(machines.support, members, scratch)
-        expansion = expansion_of(chosen, machines.degree, room // (4 * width))
-        own_ranks[chosen.features] = expansion.ranks
-        parts.append((expansion, np.append(firsts, len(vectors)) + entered))
+        part = expansion_of(chosen, machines.degree, min(_BYTES_PER_SUPPORT_VECTOR * owned, _MOST_BYTES) // (4 * width))
+        own_ranks[chosen.features] = part.ranks
+        pieces.append((part.posting_starts, part.postings, part.bits, shares))
+        sizes.append((part.common, part.words))
         supports.append(members)
-        all_columns.append(columns[order])
-        all_coefficients.append(coefficients[order])
-        entered += len(vectors)
-    pieces = [(part.posting_starts, part.postings, part.bits, entry_starts) for part, entry_starts in parts]
-    commons = [part.common for part, _ in parts]
-    sizes = [[*map(len, piece), cell_count(common) * width] for piece, common in zip(pieces, commons, strict=True)]
-    edges = np.stack([bounds(column) for column in zip(*sizes, strict=True)], axis=1)
-    posting_starts, postings, bits, entry_starts = map(np.concatenate, zip(*pieces, strict=True))
+        rows.append(own_rows)
+    columns = list(zip(*pieces, strict=True))
+    lengths = [*([len(piece) for piece in column] for column in columns), [cell_count(n) for n, _ in sizes]]
+    edges = np.stack([bounds(each) for each in lengths], axis=1)
+    posting_starts, postings, bits, shares = columns
+    cells = aligned_zeros(edges[-1, -1] * width).reshape(-1, width)
     table = Polynomial(
-        biases, machines.degree, np.array(commons, np.int64), ranks, edges, posting_starts, postings, bits, entry_starts,
-        aligned_zeros(edges[-1, -1]), np.concatenate(all_columns), np.concatenate(all_coefficients),
+        biases, machines.degree, np.array(sizes, np.int64), ranks, edges, np.concatenate(posting_starts),
+        np.concatenate(postings), _joined(bits), np.concatenate(shares), cells, _joined(rows).reshape(-1, width),
     )  # fmt: skip
     work = Tables(None, table).workspace(int(np.diff(machines.support.starts).max(initial=0)))
     for state, members in enumerate(supports):
@@ -125,52 +126,74 @@ def _polynomial(machines: Machines, duels: Sequence[Sequence[Duel]], biases: Flo
     return table
 
 
+def _shares(duels: Sequence[Duel], width: int, first_row: int) -> tuple[Ints, Records, Floats]:
+    vectors, columns, coefficients = _entries(duels)
+    members, places, counts = np.unique(vectors, return_inverse=True, return_counts=True)
+    shares, is_lone = np.zeros(len(members), _SHARE), counts[places] == 1
+    shares["column"][places[is_lone]], shares["coefficient"][places[is_lone]] = columns[is_lone], coefficients[is_lone]
+    rows = np.zeros((np.count_nonzero(counts > 1), width), np.float32)
+    shares["row"][counts > 1] = np.arange(len(rows)) + first_row
+    rows[shares["row"][places[~is_lone]] - first_row, columns[~is_lone]] = coefficients[~is_lone]
+    return members, shares, rows
+
+
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    joined = aligned_zeros(sum(array.size for array in arrays), arrays[0].dtype)
+    return np.concatenate([array.ravel() for array in arrays], out=joined)
+
+
 @helper
-def _part(table: Polynomial, state: int) -> tuple[Expansion, Longs, Floats]:
+def _part(table: Polynomial, state: int) -> tuple[Expansion, Records, Floats]:
     at = table.edges[state]
     expansion = Expansion(
-        table.degree, table.commons[state], table.ranks[state],
+        table.degree, table.sizes[state, 0], table.sizes[state, 1], table.ranks[state],
         table.posting_starts[at[0] :], table.postings[at[1] :], table.bits[at[2] :],
     )  # fmt: skip
-    return expansion, table.entry_starts[at[3] :], table.cells[at[4] :]
+    return expansion, table.shares[at[3] :], table.cells[at[4] :]
 
 
 @kernel
 def _fill_cells(table: Polynomial, state: int, support: Vectors, members: Ints, work: Workspace) -> None:
-    expansion, entry_starts, cells = _part(table, state)
+    expansion, shares, cells = _part(table, state)
     width = table.biases.shape[1]
     for member, vector in enumerate(members):
-        features = support.features[support.starts[vector] : support.starts[vector + 1]]
+        features, share = support.features[support.starts[vector] : support.starts[vector + 1]], shares[member]
         singles, count = find_cells(expansion, features, work)
-        for entry in range(entry_starts[member], entry_starts[member + 1]):
-            column, coefficient = cells[table.columns[entry] :], table.coefficients[entry]
-            for place in range(count):
-                column[np.uint64(work.cells[place] * width)] += coefficient * np.float32(
-                    SINGLE if place < singles else PAIR
-                )
+        for column in range(width):
+            coefficient = table.coefficients[share.row, column]
+            if column == share.column:
+                coefficient += share.coefficient
+            if coefficient != 0:
+                for place in range(count):
+                    cells[np.uint32(work.cells[place]), column] += coefficient * np.float32(
+                        SINGLE if place < singles else PAIR
+                    )
 
 
 @helper
 def find_margins(
-    linear: Linear | None, polynomial: Polynomial | None, state: int, features: Ints, work: Workspace, margins: Floats
-) -> None:
-    """The state's margin over each state, for a vector."""
+    linear: Linear | None, polynomial: Polynomial | None, state: int, features: Ints, work: Workspace, margins: Floats,
+    into: int,
+) -> None:  # fmt: skip
+    """Write the state's margin over each state, for a vector, into a row of `margins`."""
     if linear is not None:
         rows = linear.rows[state]
-        for column in range(len(margins)):
-            margins[column] = linear.biases[state, column]
+        for column in range(margins.shape[1]):
+            margins[into, column] = linear.biases[state, column]
         for place in range(len(features)):
             work.ranks[place] = rows[np.uint32(features[place])]
-        add_rows(linear.weights, work.ranks[: len(features)], margins)
+        add_rows(linear.weights, work.ranks[: len(features)], None, margins, into)
     if polynomial is not None:
-        expansion, entry_starts, cells = _part(polynomial, state)
-        for column in range(len(margins)):
-            margins[column] = polynomial.biases[state, column]
-        add_rows(cells, work.cells[: find_cells(expansion, features, work)[1]], margins)
-        for near in range(find_neighbours(expansion, features, work)):
-            member, gain = np.uint64(work.neighbours[near]), np.float32(work.gains[near])
-            for entry in range(np.uint64(entry_starts[member]), np.uint64(entry_starts[member + np.uint64(1)])):
-                margins[np.uint32(polynomial.columns[entry])] += gain * polynomial.coefficients[entry]
+        expansion, shares, cells = _part(polynomial, state)
+        for column in range(margins.shape[1]):
+            margins[into, column] = polynomial.biases[state, column]
+        add_rows(cells, work.cells[: find_cells(expansion, features, work)[1]], None, margins, into)
+        near = work.neighbours[: find_neighbours(expansion, features, work, work.neighbours, work.gains)]
+        for place in range(len(near)):
+            share = shares[np.uint32(near[place])]
+            margins[into, share.column] += work.gains[place] * share.coefficient
+            near[place] = share.row
+        add_rows(polynomial.coefficients, near, work.gains, margins, into)
 
 
 @kernel
@@ -184,7 +207,7 @@ def _find_all_margins(
 ) -> None:
     for place, vector in enumerate(which):
         features = vectors.features[vectors.starts[vector] : vectors.starts[vector + 1]]
-        find_margins(linear, polynomial, np.int64(0), features, work, margins[place])
+        find_margins(linear, polynomial, np.int64(0), features, work, margins, place)
 
 
 def margins_of(machines: Machines, state: int, vectors: Vectors, which: Ints) -> Floats:

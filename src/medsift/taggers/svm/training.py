@@ -1,7 +1,7 @@
 """Training all the duels.
 
 Few tokens matter to any one duel. So each duel is solved on a working set, and rounds over more and more of the corpus
-add the tokens that come near its margin, until no token outside it is inside the margin. A round looks at a token
+add the tokens that fall inside its margin, until next to none do. A round looks at a token
 once for all the duels of its state.
 """
 
@@ -12,14 +12,13 @@ import numpy as np
 from medsift.arrays import Doubles, Floats, Ints
 from medsift.taggers.base import Progress
 from medsift.taggers.svm.machines import WALKOVER, Duel, Machines, constant, pairs
-from medsift.taggers.svm.solver import Problem, solve
+from medsift.taggers.svm.solver import STRAGGLERS, Problem, solve
 from medsift.taggers.svm.tables import margins_of
 from medsift.taggers.svm.vectors import Vectors, first_copies, subset
 
-TOLERANCE = 0.05
 _FIRST_SAMPLE = 60  # Of each state, at the least.
 _GROWTH = 4
-_NEAR = 0.15  # Tokens this close to the margin join the working set, as its next move may reach them.
+_ROUGH = 0.3  # The tolerance while a duel has seen only a sample.
 _MOST_ROUNDS = 30
 
 
@@ -34,11 +33,16 @@ class _Standing:
 
 def train(
     vectors: Vectors, states: Ints, degree: int, state_count: int, features: int, c: float, seed: int,
-    progress: Progress, prior: Machines | None = None, tolerance: float = TOLERANCE,
+    progress: Progress, prior: Machines | None = None, tolerance: float | None = None,
 ) -> Machines:  # fmt: skip
     """Machines that tell the states of these vectors. Given a prior, they are the least change to add to it."""
     blank = Machines(degree, state_count, features, {}, vectors)
-    return _Training(blank, states, c, seed, prior).run(tolerance, progress)
+    return _Training(blank, states, c, seed, prior).run(tolerance or _tolerance(len(states)), progress)
+
+
+def _tolerance(tokens: int) -> float:
+    """How far a margin may be from the optimum's. A small corpus is solved more closely, as that costs little."""
+    return min(0.002 + tokens / 1e6, 0.1)
 
 
 class _Training:
@@ -82,7 +86,7 @@ class _Training:
             for done, (first, second) in enumerate(self.standings, len(turns)):
                 progress(stage, done, steps)
                 is_whole = sample >= max(len(turns[first]), len(turns[second]))
-                wanted = tolerance if is_whole else max(tolerance, 2 * _NEAR)
+                wanted = tolerance if is_whole else max(tolerance, _ROUGH)
                 if self._improve(first, second, near[first][second], near[second][first], wanted):
                     changed |= {first, second}
             if not changed and sample == samples[-1]:
@@ -90,12 +94,12 @@ class _Training:
         return self._finished()
 
     def _near(self, state: int, places: Ints, tolerance: float) -> list[tuple[Ints, Ints]]:
-        """For each opponent, which of these examples of a state are near the margin, and which well inside it."""
+        """For each opponent, which of these examples of a state are inside the margin, and which well inside."""
         chosen = self.examples[state][places]
         margins = margins_of(self.machines, state, self.vectors, chosen)
         if self.priors is not None:
             margins += self.priors[state][places]
-        return [(chosen[column < 1 + _NEAR], chosen[column < 1 - 2 * tolerance]) for column in margins.T]
+        return [(chosen[column < 1], chosen[column < 1 - tolerance]) for column in margins.T]
 
     def _improve(
         self, first: int, second: int, ours: tuple[Ints, Ints], theirs: tuple[Ints, Ints], tolerance: float
@@ -103,7 +107,8 @@ class _Training:
         """Solve a duel again, unless it stands as it is."""
         standing = self.standings[first, second]
         inside = np.append(ours[1], theirs[1])
-        if standing.tolerance <= tolerance and _places(standing.members, inside).min(initial=0) >= 0:
+        missed = np.count_nonzero(_places(standing.members, inside) < 0)
+        if standing.tolerance <= tolerance and missed <= STRAGGLERS * np.count_nonzero(standing.coefficients):
             return False
         is_support = standing.coefficients != 0
         members = np.unique(np.concatenate([standing.members[is_support], ours[0], theirs[0]]))

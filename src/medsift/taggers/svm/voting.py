@@ -5,7 +5,7 @@ import numpy as np
 from medsift.arrays import Floats, Ints
 from medsift.jit import as_int, helper, kernel
 from medsift.taggers.svm.expansion import Workspace
-from medsift.taggers.svm.intrinsics import padded
+from medsift.taggers.svm.rows import padded
 from medsift.taggers.svm.tables import Linear, Polynomial, Tables, find_margins
 from medsift.taggers.svm.vectors import Reader, read
 
@@ -25,7 +25,7 @@ def _elect(
     for state in range(states):
         losses[state] = promise[state] = 0
     while True:
-        find_margins(linear, polynomial, candidate, features, work, margins)
+        find_margins(linear, polynomial, candidate, features, work, tally, as_int(_MARGINS))
         weakest = np.float32(np.inf)
         for state in range(states):
             weakest = min(weakest, margins[state])

@@ -1,0 +1,53 @@
+"""medsift train"""
+
+import logging
+import os
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medsift.cli.learner_options import Learning, with_learning
+from medsift.errors import InputError
+
+
+@with_learning
+def command(
+    learning: Learning,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
+) -> None:
+    """Train a tagger on a labelled corpus."""
+    from medsift.formats.corpus import report
+    from medsift.parallel import progress_bar
+    from medsift.text.batch import tokenize
+    from medsift.text.spans import gold_spans
+
+    _check_output(output, learning.inputs())
+    tagger = learning.tagger()
+    documents, types = learning.documents()
+    batch = tokenize(documents)
+    spans, changes = gold_spans(batch, types)
+    report("spans, for training", changes)
+    summary = f"{len(documents):,} documents, {len(batch):,} tokens, {len(spans.firsts):,} spans of {len(types)} types"
+    del batch
+    started = time.monotonic()
+    with progress_bar() as progress:
+        tagger.fit(documents, types=types, progress=progress)
+    tagger.save(output)
+    logging.getLogger("medsift").info(
+        "Trained %s on %s in %.1f s. Wrote %s (%.1f MB), which holds words of the corpus.",
+        *(tagger.method, summary, time.monotonic() - started, output, output.stat().st_size / 1e6),
+    )
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    """Before training rather than after it."""
+    if str(output) == "-" or output.is_dir() or (output.exists() and not output.is_file()):
+        raise InputError(f"-o {output}: a model is written to a file; name one, such as model.medsift")
+    if not output.parent.is_dir():
+        raise InputError(f"{output.parent}: no such folder")
+    if not os.access(output.parent, os.W_OK):
+        raise InputError(f"{output.parent}: the folder cannot be written to")
+    if output.exists() and any(source.exists() and output.samefile(source) for source in inputs):
+        raise InputError(f"{output} is also an input; choose another output")
