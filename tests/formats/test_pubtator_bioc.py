@@ -46,6 +46,11 @@ def test_pubtator_faults(tmp_path, old, new, message):
         read_corpus(tmp_path / "a.pubtator")
 
 
+def test_pubtator_with_spaces_after_each_line(tmp_path):
+    (tmp_path / "a.pubtator").write_bytes(PUBTATOR.replace("\n", "  \r\n").encode())
+    assert read_corpus(tmp_path / "a.pubtator")[0].entities == ENTITIES
+
+
 def test_bioc_in_bytes(article, tmp_path):
     write_corpus(article, tmp_path / "a.xml", byte_offsets=True)
     assert b'offset="35" length="7"' in (tmp_path / "a.xml").read_bytes()

@@ -28,24 +28,24 @@ _LISTS = {
 }
 
 
-class _Location(Struct):
+class _Location(Struct, gc=False):
     offset: int
     length: int
 
 
-class _Node(Struct):
+class _Node(Struct, gc=False):
     refid: str | int
     role: str = ""
 
 
-class _Annotation(Struct):
+class _Annotation(Struct, gc=False):
     id: str | int = ""
     infons: dict[str, Any] = {}
     locations: list[_Location] = []
     text: str = ""
 
 
-class _Relation(Struct):
+class _Relation(Struct, gc=False):
     infons: dict[str, Any] = {}
     nodes: list[_Node] = []
 
@@ -68,15 +68,17 @@ class _Collection(Struct):
 
 
 def _from_xml(element: ElementTree.Element) -> dict[str, Any]:
-    fields: dict[str, Any] = {**element.attrib, "infons": {}} | {key: [] for key in _LISTS.values()}
+    fields: dict[str, Any] = element.attrib
+    children: dict[str, Any] = {}
     for child in element:
         if child.tag in _LISTS:
-            fields[_LISTS[child.tag]].append(_from_xml(child))
+            children.setdefault(_LISTS[child.tag], []).append(_from_xml(child))
         elif child.tag == "infon":
-            fields["infons"][child.get("key", "")] = child.text or ""
+            children.setdefault("infons", {})[child.get("key", "")] = child.text or ""
         elif child.tag in ("id", "offset", "text"):
-            fields[child.tag] = (child.text or "") if child.tag == "text" else (child.text or "").strip()
-    return fields
+            children[child.tag] = (child.text or "") if child.tag == "text" else (child.text or "").strip()
+    element.clear()  # The tree would otherwise stay in memory beside its copy.
+    return fields | children
 
 
 def read(data: bytes, name: object, reading: Reading) -> list[Document]:

@@ -5,7 +5,7 @@ The reader works on arrays of the whole file, as it is part of every training ru
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import Any, BinaryIO, NamedTuple
 
@@ -24,6 +24,7 @@ _FEWEST_RUNS = 20  # A small corpus gets shorter runs, so that it can still be s
 _DOCSTART, _MEDLINE = "-DOCSTART-", "###MEDLINE"
 _TOKEN_LINE = re.compile(rf"^[ \t]*(?!{_DOCSTART}|{_MEDLINE})(\S.*)", re.MULTILINE)
 _PART_OF_SPEECH = re.compile(r"[^\sa-z0-9]{1,16}")
+_OTHER_SEPARATOR = re.compile(r'[,;|]"?(?:O|[BIES]-[^,;|]+)"?$')
 _TAB, _LF, _SPACE = 9, 10, 32
 
 
@@ -133,6 +134,21 @@ def _columns(grid: _Grid, stop: int) -> dict[str, list[str]]:
     return columns
 
 
+def _check_is_unlabelled(grid: _Grid, columns: Collection[str]) -> None:
+    """Tokens may come alone or with parts of speech. Any other file with no tags is being misread."""
+    if not columns:
+        sample = grid.column(0, slice(1000))
+        if 2 * sum(_OTHER_SEPARATOR.search(line) is not None for line in sample) > len(sample):
+            raise grid.error(grid.starts[0, 0], "columns must be separated by tabs or spaces")
+    elif list(columns)[-1] != "pos" or any(_holds_tags(grid, column) for column in range(len(columns))):
+        cause = (
+            "the last column holds neither tags (O, B-type, I-type) nor parts of speech, so this is not CoNLL. "
+            "For another kind of file, such as a table of notes, give --input-format"
+        )
+        raise grid.error(grid.starts[0, 0], cause)
+    log.info("%s has no entity tags.", grid.name)
+
+
 def _divisions(grid: _Grid, sentences: Longs) -> list[tuple[int, dict[str, Any]]]:
     """Each document's first token and what is known of it."""
     if grid.marks:
@@ -153,14 +169,8 @@ def read(data: bytes, name: object, reading: Reading) -> list[Document]:
     size, width = grid.starts.shape
     has_tags = width > 1 and _holds_tags(grid, -1)
     columns = _columns(grid, width - has_tags)
-    if width > 1 and not has_tags:
-        if list(columns)[-1] != "pos" or any(_holds_tags(grid, column) for column in range(width - 1)):
-            cause = (
-                "the last column holds neither tags (O, B-type, I-type) nor parts of speech, so this is not CoNLL. "
-                "For another kind of file, such as a table of notes, give --input-format"
-            )
-            raise grid.error(grid.starts[0, 0], cause)
-        log.info("%s has parts of speech and no entity tags.", name)
+    if size and not has_tags:
+        _check_is_unlabelled(grid, columns)
 
     separators = np.where(np.roll(grid.opens_sentence, -1), np.uint8(_LF), np.uint8(_SPACE))
     text = grid.joined(grid.starts[:, 0], grid.ends[:, 0], separators)
@@ -207,7 +217,7 @@ def _named(mark: str) -> str:
 def write(documents: Iterable[Document], file: BinaryIO, losses: Counter[str], scheme: tags.Scheme) -> None:
     names: list[str] | None = None
     for number, (document, tokens, runs) in enumerate(flat_runs(documents, losses), 1):
-        count_unkept(document, losses, keeps=("tokens",))
+        count_unkept(document, losses, keeps=["tokens"])
         names = list(tokens.columns) if names is None else names
         losses["columns that the first document lacks, dropped"] += len(tokens.columns.keys() - names)
         text, sentences = document.text, tokens.sentences.tolist()

@@ -177,7 +177,7 @@ def output_format(path: Location | None, format: str | None = None) -> str:
         return _checked(format, "--format")
     if path is None or str(path) == STANDARD_INPUT:
         return "jsonl"
-    suffixes = [split_suffix(path)[0], *map(str.lower, Path(path).suffixes[-2:-1])]
+    suffixes = [split_suffix(Path(path))[0], *map(str.lower, Path(path).suffixes[-2:-1])]
     if known := [SUFFIXES[suffix] for suffix in suffixes if suffix in SUFFIXES]:
         return known[0]
     raise InputError(f"{path}: its extension names no corpus format; give --format ({', '.join(FORMATS)})")

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from medsift.document import Document
 from medsift.errors import InputError
-from medsift.formats.reading import Quoted, Reading, checked_entities, placed_lines
+from medsift.formats.reading import Quoted, Reading, checked_entities, placed_lines, text_at
 from medsift.formats.writing import concept_links, count_unkept, title_end
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
@@ -27,16 +27,15 @@ def read(data: bytes, name: object, reading: Reading) -> list[Document]:
 
 
 def _document(lines: Sequence[tuple[str, str]], reading: Reading) -> Document:
-    name, _, text = lines[0][1].split("|", 2)
-    name, spans, links = name.strip(), [], []
+    name, _, title = lines[0][1].split("|", 2)
+    name, abstract, spans, links = name.strip(), "", [], []
     meta: dict[str, Any] = {}
     for number, (place, line) in enumerate(lines[1:]):
         passage, columns = _PASSAGE.match(line), line.rstrip().split("\t")
         if (passage[1] if passage else columns[0]).strip() != name:
             raise InputError(f"{place}: expected the id of the title above, then |a| or a tab")
         if passage and number == 0:
-            if passage[3]:
-                meta["title_end"], text = len(text), f"{text} {passage[3]}"
+            abstract = passage[3]
         elif mention := _MENTION.fullmatch(line):
             start, end, quote, label, concept, rest = mention.groups()
             spans.append(Quoted(place, ((int(start), int(end)),), quote, label.strip(), concept.strip() or None))
@@ -47,9 +46,19 @@ def _document(lines: Sequence[tuple[str, str]], reading: Reading) -> Document:
             raise InputError(
                 f"{place}: neither a mention (id, start, end, text, type) nor a link (id, type, two concepts)"
             )
+    # Spaces after a title count, unless the offsets show that an editor added them.
+    if title.endswith(" "):
+        title = max(title, title.rstrip(), key=lambda each: _agreeing(f"{each} {abstract}", spans))
+    text = f"{title} {abstract}" if abstract else title
+    if abstract:
+        meta["title_end"] = len(title)
     if links:
         meta["concept_links"] = links
     return Document(name, text, tuple(filter(None, checked_entities(text, spans, reading))), meta=meta)
+
+
+def _agreeing(text: str, spans: Sequence[Quoted]) -> int:
+    return sum(text_at(text, span.pieces) == span.quote for span in spans)
 
 
 def write(documents: Iterable[Document], file: BinaryIO, losses: Counter[str]) -> None:

@@ -18,13 +18,17 @@ Bounds = tuple[int, int]
 Key = tuple[int, int, str]  # Start, end and label.
 
 
+def _ending_last(best: Bounds, other: Bounds) -> Bounds:
+    return other if other[1] > best[1] else best
+
+
 class Stretches:
     """Stretches of a text, which may overlap, to look others up in."""
 
     def __init__(self, stretches: Iterable[Bounds]) -> None:
         ordered = sorted(stretches)
         self._starts = [start for start, _ in ordered]
-        self._furthest = list(accumulate(ordered, lambda best, each: each if each[1] > best[1] else best))
+        self._furthest = list(accumulate(ordered, _ending_last))
 
     def touching(self, start: int, end: int) -> Bounds | None:
         """Of those that share a character with this stretch, the one that ends last."""
@@ -102,7 +106,7 @@ def _overlapping(wanted: Collection[Key], found: Collection[Key]) -> list[str]:
     spans = sorted((end, start, label, side) for side, keys in enumerate((wanted, found)) for start, end, label in keys)
     waiting = sorted(range(len(spans)), key=lambda index: -spans[index][1])
     begun: dict[tuple[str, int], list[int]] = {}
-    taken, labels = set(), []
+    taken, labels = set[int](), []
     for index, (end, _, label, side) in enumerate(spans):
         while waiting and spans[waiting[-1]][1] < end:
             heappush(begun.setdefault(spans[waiting[-1]][2:], []), waiting.pop())

@@ -57,7 +57,7 @@ def bootstrap(scores: Scores, resamples: int = RESAMPLES, *, seed: int = 0) -> I
     drawn = np.concatenate(totals).reshape(resamples, len(scores.labels), 3)
     by_type = measures(drawn)
     # A draw that happens to lack a rare type says nothing of that type's score.
-    occurs = drawn.any(2)
+    occurs = drawn.sum(2) > 0
     macro = by_type.sum(1) / np.maximum(occurs.sum(1), 1)[:, None]
 
     def interval(samples: Doubles) -> Interval:
