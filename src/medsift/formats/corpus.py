@@ -127,7 +127,7 @@ def _with_distinct_ids(documents: Sequence[Document], findings: Counter[str]) ->
         yield document if name == document.id else replace(document, id=name)
 
 
-def _report(subject: object, counts: Counter[str]) -> None:
+def report(subject: object, counts: Counter[str]) -> None:
     """Tell the user what reading or writing changed."""
     for what, count in sorted((+counts).items()):
         log.warning("%s: %s: %s", subject, what, f"{count:,}")
@@ -167,7 +167,7 @@ def read_corpus(
         documents = [relabel(document, names, reading.findings) for document in documents]
     if reading.has_brat and not keep_types:
         documents = _module("n2c2").as_records(documents, reading.findings)
-    _report(subject, reading.findings)
+    report(subject, reading.findings)
     return documents
 
 
@@ -219,7 +219,7 @@ def write_corpus(
                 _module(format).write(documents, file, losses, as_json=format != "bioc", byte_offsets=byte_offsets)
             else:
                 _module(format).write(documents, file, losses)
-    _report(target or "output", losses)
+    report(target or "output", losses)
     return +losses
 
 
