@@ -116,7 +116,7 @@ def _stated_after(chunks: Chunks, links: Links, problem: int, used: Ints) -> Non
     elif tags[cue] == Tag.DUE_TO:
         drug = _drug_within(chunks, cue, -1, 0)
         if drug >= 0 and (tags[before(tags, cue, _NAMES)] == Tag.CUE or tags[before(tags, cue, SILENT)] == Tag.OUTCOME):
-            return  # A cause for stopping is no reason.
+            used[problem], drug = 1, -1  # A cause for stopping is no reason.
     elif chunks.flags[cue] & Flag.AS_NEEDED or (tags[problem - 1] == Tag.OPEN and tags[problem + 1] == Tag.CLOSE):
         drug = _drug_within(chunks, cue + 1, -1, 2 if chunks.flags[cue] & Flag.AS_NEEDED else 0)
     if drug >= 0:

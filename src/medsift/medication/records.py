@@ -1,18 +1,19 @@
 """Turns linked mentions into Medication objects. This is the only part of the engine that makes Python objects."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import starmap
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from medsift.arrays import Longs
+from medsift.arrays import Bytes, Ints, Longs
 from medsift.document import STATUSES, Dosage, DrugCode, Medication, Regimen, Span
+from medsift.jit import helper, kernel
 from medsift.medication.mentions import Mentions
 from medsift.medication.status import BY_HEADING
-from medsift.medication.tags import SIG, Flag, Tag
+from medsift.medication.tags import SIG, Chunks, Flag, Tag, among, tag_set
 from medsift.text.batch import TokenBatch
-from medsift.text.sections import SECTIONS
+from medsift.text.sections import SECTIONS, Sections
 from medsift.text.words import Gap
 
 # From a mention's drug, lexicon terms, whether they are corrections, steps, reasons and note to its values and code.
@@ -23,114 +24,117 @@ Enricher = Callable[
 Marks = Mapping[int, tuple[float | None, tuple[str, ...]]]  # A span's confidence and voters, by its first token.
 
 _SECTION_NAMES = (None, *SECTIONS[1:])
-_SPELLED, _GUESSED, _PROBLEM = Flag.SPELLED.value, Flag.GUESSED.value, Tag.PROBLEM.value
-_SLOTS = np.array([0, 0, 0, 1, 2, 3, -1, 4])  # By tag, its place among a Regimen's fields.
+_FOUND_BY: tuple[Literal["lexicon", "spelling", "context"], ...] = ("lexicon", "spelling", "context")
+_CONTEXTS: tuple[Literal["narrative", "list"], ...] = ("narrative", "list")
+_OPENS_ITEM = SIG | tag_set(Tag.END)
+_REASON = -1  # In place of an index into a Regimen's fields.
+
+
+class _Places(NamedTuple):
+    """The parts of a TokenBatch that say where things are."""
+
+    starts: Ints
+    ends: Ints
+    markers: Bytes
+    document_tokens: Ints
+    document_chars: Ints
+
+
+@helper
+def _put_span(places: _Places, document: int, first: int, stop: int, spans: Longs, row: int) -> None:
+    spans[0, row] = places.starts[first] - places.document_chars[document]
+    spans[1, row] = places.ends[stop - 1] - places.document_chars[document]
+    spans[2, row], spans[3, row], spans[4, row] = places.starts[first], places.ends[stop - 1], first
+
+
+@kernel
+def _lay_out(
+    places: _Places, chunks: Chunks, sections: Sections, links: tuple[Ints, ...], spans: Longs, records: Longs
+) -> int:
+    """Write a row of `records` for each mention, and columns of `spans` for its drug, its cue and its links."""
+    drugs, linked, steps, statuses, cues = links
+    count, row, link, document = 0, 0, 0, 0
+    for place in range(len(chunks.tags)):
+        if chunks.tags[place] != Tag.DRUG:
+            continue
+        first, sentence, flags, cue = chunks.firsts[place], chunks.sentences[place], chunks.flags[place], cues[place]
+        while places.document_tokens[document + 1] <= first:
+            document += 1
+        _put_span(places, document, first, chunks.stops[place], spans, row)
+        if cue != -1:
+            cue_first = sections.heading_firsts[sentence] if cue == BY_HEADING else chunks.firsts[cue]
+            cue_stop = sections.heading_stops[sentence] if cue == BY_HEADING else chunks.stops[cue]
+            _put_span(places, document, cue_first, cue_stop, spans, row + 1)
+            spans[4, row + 1] = -1
+        row += 1 + (cue != -1)
+        while link < len(drugs) and drugs[link] == place:
+            tag = chunks.tags[linked[link]]
+            _put_span(places, document, chunks.firsts[linked[link]], chunks.stops[linked[link]], spans, row)
+            spans[5, row], spans[6, row] = _REASON if tag == Tag.PROBLEM else min(tag - 2, 4), steps[link]
+            row, link = row + 1, link + 1
+        opens_line = chunks.tags[place - 1] == Tag.END and (
+            chunks.gaps[place] >= Gap.LINE or places.markers[sentence] > 0
+        )
+        record = records[count]
+        record[0], record[1], record[2], record[3], record[4] = document, row, cue != -1, first, chunks.entries[place]
+        record[5], record[6] = statuses[place], sections.kinds[sentence]
+        record[7] = flags & Flag.IN_LIST != 0 or (opens_line and among(chunks.tags[place + 1], _OPENS_ITEM))
+        record[8] = 2 if flags & Flag.GUESSED else 1 if flags & Flag.SPELLED else 0
+        count += 1
+    return row
 
 
 def to_medications(
     batch: TokenBatch, mentions: Mentions, names: Sequence[str], marks: Marks, enrich: Enricher | None
 ) -> list[tuple[Medication, ...]]:
-    chunks, sections, partners = mentions.chunks, mentions.reading.sections, mentions.reading.partners
-    places = (chunks.tags == Tag.DRUG.value).nonzero()[0]
-    if not len(places):
-        return [()] * len(batch.documents)
-    firsts, sentences, flags, cues = (
-        chunks.firsts[places],
-        chunks.sentences[places],
-        chunks.flags[places],
-        mentions.cues[places],
-    )
-    cued = cues != -1
-    by_heading = cues == BY_HEADING
-    cue_firsts = np.where(by_heading, sections.heading_firsts[sentences], chunks.firsts[cues])[cued]
-    cue_stops = np.where(by_heading, sections.heading_stops[sentences], chunks.stops[cues])[cued]
-    fields = np.concatenate([places, mentions.spans])
-    spans = _spans(
-        batch,
-        np.concatenate([chunks.firsts[fields], cue_firsts]),
-        np.concatenate([chunks.stops[fields], cue_stops]),
-        marks,
-        len(fields),
-    )
-    linked, status_cues = spans[len(places) : len(fields)], iter(spans[len(fields) :])
-    slots, steps = _SLOTS[chunks.tags[mentions.spans]].tolist(), mentions.steps.tolist()
-    opens_line = (chunks.tags[places - 1] == Tag.END.value) & (
-        (chunks.gaps[places] >= Gap.LINE.value) | (batch.markers[sentences] > 0)
-    )
-    has_sig = (SIG | 1 << Tag.END) >> chunks.tags[places + 1].astype(np.int64) & 1
-    is_listed = (flags & Flag.IN_LIST.value != 0) | (opens_line & (has_sig == 1))
-    documents = batch.document_tokens.searchsorted(firsts, "right") - 1
+    count = int(np.count_nonzero(mentions.chunks.tags == Tag.DRUG.value))
+    records, table = np.empty((count, 9), np.int64), np.zeros((7, 2 * count + len(mentions.spans)), np.int64)
+    places = _Places(batch.starts, batch.ends, batch.markers, batch.document_tokens, batch.document_chars)
+    links = (mentions.drugs, mentions.spans, mentions.steps, mentions.statuses, mentions.cues)
+    size = _lay_out(places, mentions.chunks, mentions.reading.sections, links, table, records)
+    starts, ends, batch_starts, batch_ends, tokens, slots, steps = table[:, :size].tolist()
+    texts = map(batch.text.__getitem__, map(slice, batch_starts, batch_ends))
+    spans = _marked(starts, ends, texts, tokens, marks) if marks else list(map(Span, starts, ends, texts))
 
-    medications = []
+    partners = mentions.reading.partners
+    medications: list[list[Medication]] = [[] for _ in batch.documents]
     row = 0
-    for drug, first, entry, flag, stop, status, has_cue, section, listed, document in zip(
-        spans,
-        firsts.tolist(),
-        chunks.entries[places].tolist(),
-        flags.tolist(),
-        mentions.drugs.searchsorted(places, "right").tolist(),
-        mentions.statuses[places].tolist(),
-        cued.tolist(),
-        sections.kinds[sentences].tolist(),
-        is_listed.tolist(),
-        documents.tolist(),
-        strict=False,
-    ):
-        regimens, reasons = _steps(linked, slots, steps, row, stop) if stop > row else ((), ())
-        row = stop
-        terms = () if entry < 0 else _terms(names, (entry, *partners[first])) if first in partners else (names[entry],)
-        found_by: Literal["lexicon", "spelling", "context"]
-        found_by = "context" if flag & _GUESSED else "spelling" if flag & _SPELLED else "lexicon"
-        dosage, code = (
-            enrich(drug, terms, found_by == "spelling", regimens, reasons, batch.documents[document].text)
-            if enrich
-            else ((), None)
-        )
-        medications.append(
-            Medication(
-                drug, regimens, reasons, STATUSES[status], next(status_cues) if has_cue else None, _SECTION_NAMES[section],
-                "list" if listed else "narrative", found_by, "/".join(terms) or None, dosage, code,
-            )
+    for document, stop, has_cue, token, entry, status, section, listed, found_by in records.tolist():
+        drug, cue, first = spans[row], spans[row + 1] if has_cue else None, row + 1 + has_cue
+        regimens, reasons = _steps(spans, slots, steps, first, stop) if stop > first else ((), ())
+        terms = () if entry < 0 else _terms(names, (entry, *partners[token])) if token in partners else (names[entry],)
+        text = batch.documents[document].text
+        dosage, code = enrich(drug, terms, found_by == 1, regimens, reasons, text) if enrich else ((), None)
+        medication = Medication(
+            drug, regimens, reasons, STATUSES[status], cue, _SECTION_NAMES[section], _CONTEXTS[listed],
+            _FOUND_BY[found_by], "/".join(terms) or None, dosage, code,
         )  # fmt: skip
-    return [
-        tuple(medications[first:stop]) for first, stop in pairwise(firsts.searchsorted(batch.document_tokens).tolist())
-    ]
+        medications[document].append(medication)
+        row = stop
+    return list(map(tuple, medications))
 
 
-def _spans(batch: TokenBatch, firsts: Longs, stops: Longs, marks: Marks, marked: int) -> list[Span]:
-    offsets = batch.document_chars[batch.document_tokens.searchsorted(firsts, "right") - 1]
-    starts, ends = batch.starts[firsts], batch.ends[stops - 1]
-    texts = map(batch.text.__getitem__, map(slice, starts.tolist(), ends.tolist()))
-    extents = (starts - offsets).tolist(), (ends - offsets).tolist(), texts
-    if not marks:
-        return list(map(Span, *extents))
-    opinions = [marks.get(first, (None, ())) for first in firsts[:marked].tolist()] + [(None, ())] * (
-        len(firsts) - marked
-    )
+def _marked(starts: list[int], ends: list[int], texts: Iterable[str], tokens: list[int], marks: Marks) -> list[Span]:
+    opinions = [marks.get(token, (None, ())) for token in tokens]
     return [
         Span(start, end, text, confidence=confidence, voters=voters)
-        for start, end, text, (confidence, voters) in zip(*extents, opinions, strict=True)
+        for start, end, text, (confidence, voters) in zip(starts, ends, texts, opinions, strict=True)
     ]
 
 
 def _steps(
     spans: list[Span], slots: list[int], steps: list[int], first: int, stop: int
 ) -> tuple[tuple[Regimen, ...], tuple[Span, ...]]:
-    regimens: tuple[Regimen, ...] = ()
     reasons: tuple[Span, ...] = ()
-    fields: list[tuple[Span, ...]] = []
-    step = -1
+    by_step: dict[int, list[Any]] = {}
     for row in range(first, stop):
-        slot = slots[row]
-        if slot < 0:
+        if slots[row] == _REASON:
             reasons += (spans[row],)
             continue
-        if steps[row] != step:
-            if fields:
-                regimens += (Regimen(*fields, step & 1 == 1),)  # type: ignore[arg-type, misc]
-            step, fields = steps[row], [(), (), (), (), ()]
-        fields[slot] += (spans[row],)
-    return (*regimens, Regimen(*fields, step & 1 == 1)) if fields else (), reasons  # type: ignore[arg-type, misc]
+        if steps[row] not in by_step:
+            by_step[steps[row]] = [(), (), (), (), (), steps[row] & 1 == 1]
+        by_step[steps[row]][slots[row]] += (spans[row],)
+    return tuple(starmap(Regimen, by_step.values())), reasons
 
 
 def _terms(names: Sequence[str], entries: tuple[int, ...]) -> tuple[str, ...]:

@@ -46,9 +46,9 @@ SECTIONS = tuple(section.name.lower() for section in Section)
 _KEY_WORDS = {
     "colon": ":",
     "never": "no not denies none nkda nka if",
-    "filler": "of on at the and to these this your following list listed current currently active new known other "
+    "filler": "of on at the and to these this your following list listed current currently active known other "
     "time prior upon for significant pertinent brief summary data studies signs illness chief patient up in during by "
-    "are were is taking take you should be have been include includes continue continued changed start started "
+    "are were is taking take you should be have been include includes "
     "hospital adverse reaction reactions food latex or do please medical surgical systems system physical final "
     "principal secondary primary / & , - ( ) * # [ ] = _",
     "medication": "medication medications meds med medicines medicine prescriptions prescription rx dh dhx drugs "
@@ -60,6 +60,7 @@ _KEY_WORDS = {
     "stopped": "stop stopped discontinue discontinued ceased completed",
     "held": "hold held holding pause paused withheld suspended",
     "avoid": "avoid avoided",
+    "going": "new continue continued start started resume unchanged changed",
     "past": "past previous previously prior former tried failed",
     "family": "family fh fhx",
     "social": "social sh shx habits",
@@ -102,6 +103,7 @@ _RULES = (
     ("discharge", Section.DISCHARGE_INSTRUCTIONS),
     ("plan", Section.PLAN),
     ("procedure", Section.PROCEDURE),
+    ("going", Section.MEDICATIONS),
 )
 _COLON, _NEVER, _MEDICATION = _BITS["colon"], _BITS["never"], _BITS["medication"]
 _LONGEST_HEADING = 16
@@ -149,7 +151,7 @@ def _heading(page: _Page, rules: Ints, first: int, end: int) -> tuple[int, int, 
     # "She takes these medications:" opens a list, but "Allergic rhinitis:" and "Status of the family visit:" do not.
     for rule in range(len(rules)):
         if flags & rules[rule, 0] == rules[rule, 0]:
-            tolerated = 7 if flags & _MEDICATION else 3 if capitals and rules[rule, 1] < Section.ALLERGIES else 0
+            tolerated = 7 if flags & _MEDICATION else 3 if capitals and rules[rule, 1] < Section.MEDICATIONS else 0
             if strangers <= (tolerated if stop < end else 0):
                 return rules[rule, 1], stop, capitals
     looks_like_one = stop - first <= 6 and page.gaps[first] >= Gap.LINE and stop < end

@@ -27,6 +27,13 @@ class TokenSpans(NamedTuple):
         return TokenSpans(self.firsts[which], self.stops[which], self.labels[which], self.confidences[which], voters)
 
 
+class ReasonLinks(NamedTuple):
+    """Which reason is which drug's. Each span is given by its first token."""
+
+    drugs: Ints
+    reasons: Ints
+
+
 def joined(parts: Sequence[TokenSpans]) -> TokenSpans:
     """Several sets of spans as one, in order. They may overlap."""
     spans = TokenSpans(*(np.concatenate(column) for column in zip(*parts, strict=True) if column[0] is not None))
