@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medsift.arrays import Ints
-from medsift.medication.linker import LARGEST_GROUP, Links, link_sigs, number_steps
+from medsift.arrays import Ints, Longs
+from medsift.medication.linker import LARGEST_GROUP, Links, link_sigs
 from medsift.medication.reasons import link_reasons
 from medsift.medication.semantic import Reading
 from medsift.medication.status import find_statuses
-from medsift.medication.tags import Chunks
+from medsift.medication.stepping import number_steps
+from medsift.medication.tags import Chunks, Flag, Tag
 from medsift.text.batch import TokenBatch
+from medsift.text.spans import ReasonLinks
 
 
 class Mentions(NamedTuple):
@@ -23,7 +25,8 @@ class Mentions(NamedTuple):
     cues: Ints
 
 
-def link(batch: TokenBatch, reading: Reading) -> Mentions:
+def link(batch: TokenBatch, reading: Reading, reasons: ReasonLinks | None = None) -> Mentions:
+    """`reasons` stand in for the grammar's links to the reasons that a learner found."""
     chunks, sections = reading.chunks, reading.sections
     size = len(chunks.tags)
     openings = np.zeros(len(batch.sentences), np.int32)
@@ -35,10 +38,20 @@ def link(batch: TokenBatch, reading: Reading) -> Mentions:
     link_sigs(chunks, openings, links)
     link_reasons(chunks, openings, np.zeros(size, np.int32), links)
     count = links.count[0]
-    pairs = np.sort(drugs[:count].astype(np.int64) * size + spans[:count])
-    is_new = np.ones(count, np.bool_)
+    pairs = drugs[:count].astype(np.int64) * size + spans[:count]
+    pairs = np.sort(pairs if reasons is None else _with_reasons(chunks, pairs, reasons))
+    is_new = np.ones(len(pairs), np.bool_)
     is_new[1:] = pairs[1:] != pairs[:-1]
     drugs, spans = np.array(np.divmod(pairs[is_new], size), np.int32)
     steps = np.zeros(len(drugs), np.int32)
     number_steps(chunks, drugs, spans, steps)
     return Mentions(reading, chunks, drugs, spans, steps, *find_statuses(chunks, sections.kinds))
+
+
+def _with_reasons(chunks: Chunks, pairs: Longs, reasons: ReasonLinks) -> Longs:
+    size = len(chunks.tags)
+    is_reason = chunks.tags == Tag.PROBLEM.value
+    is_learnt = is_reason & (chunks.flags & Flag.LEARNT.value != 0)
+    drugs, spans = (np.minimum(chunks.stops.searchsorted(firsts, "right"), size - 1) for firsts in reasons)
+    learnt = (drugs * size + spans)[(chunks.tags[drugs] == Tag.DRUG.value) & is_reason[spans]]
+    return np.concatenate([pairs[~is_learnt[pairs % size]], learnt])
