@@ -54,7 +54,7 @@ class Learning:
     degree: Annotated[int | None, _option("--degree", "N", "svm: of the kernel, 1 to 5. 2 by default; 1 is quick.")] = (
         None
     )
-    direction: Annotated[str | None, _option("--direction", "D", "svm: tag forward or backward.")] = None
+    direction: Annotated[str | None, _option("--direction", "D", "svm: tag backward (the default) or forward.")] = None
     order: Annotated[int | None, _option("--order", "N", "hmm: the length of its character n-grams.")] = None
     candidates: Annotated[int | None, _option("--candidates", "N", "hmm: labellings to rescore.")] = None
     interpolation: Annotated[float | None, _option("--interpolation", "K", "hmm: Witten-Bell smoothing.")] = None

@@ -18,7 +18,6 @@ def command(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
 ) -> None:
     """Train a tagger on a labelled corpus."""
-    from medsift.formats.corpus import report
     from medsift.parallel import progress_bar
     from medsift.text.batch import tokenize
     from medsift.text.spans import gold_spans
@@ -28,14 +27,16 @@ def command(
     documents, types = learning.documents()
     batch = tokenize(documents)
     spans, changes = gold_spans(batch, types)
-    report("spans, for training", changes)
+    log = logging.getLogger("medsift")
+    for change, count in sorted(changes.items()):
+        log.warning("For training, spans %s: %s", change, f"{count:,}")
     summary = f"{len(documents):,} documents, {len(batch):,} tokens, {len(spans.firsts):,} spans of {len(types)} types"
     del batch
     started = time.monotonic()
     with progress_bar() as progress:
         tagger.fit(documents, types=types, progress=progress)
     tagger.save(output)
-    logging.getLogger("medsift").info(
+    log.info(
         "Trained %s on %s in %.1f s. Wrote %s (%.1f MB), which holds words of the corpus.",
         *(tagger.method, summary, time.monotonic() - started, output, output.stat().st_size / 1e6),
     )

@@ -14,7 +14,8 @@ _HOLDS = {
     "rules": "Phrases that the rules learnt from the training notes, if any, can be read from the file.",
     "hashes": "Words and short phrases of the training text are kept as hashes. They cannot be listed, but a guess, "
     "such as a name, can be checked.",
-    "windows": "The SVM keeps windows of a few words of the training text, as hashes. Passages could be rebuilt from them.",
+    "windows": "The SVM keeps windows of a few words of the training text, as hashes. "
+    "Passages could be rebuilt from them.",
     "hmm": "The HMM keeps its whole training text, which can be read from the file.",
 }
 

@@ -19,8 +19,8 @@ from medsift.taggers.svm.expansion import (
     find_neighbours,
     workspace,
 )
-from medsift.taggers.svm.rows import add_rows, aligned_zeros, padded
 from medsift.taggers.svm.machines import Duel, Machines
+from medsift.taggers.svm.rows import add_rows, aligned_zeros, padded
 from medsift.taggers.svm.vectors import Vectors, bounds, subset
 
 _BYTES_PER_SUPPORT_VECTOR = 4000  # For the cells. More is quicker, up to a point.

@@ -63,7 +63,7 @@ class SvmTagger(Tagger):
         *,
         degree: int = 2,
         c: float | None = None,
-        direction: str = "forward",
+        direction: str = "backward",
         seed: int = 0,
         start: "SvmTagger | None" = None,
     ) -> None:
@@ -95,11 +95,11 @@ class SvmTagger(Tagger):
                 f"the SVM takes up to {MOST_TYPES} types, not {len(self.labels)}; use the CRF, or fewer types"
             )
         scheme = LabelScheme(len(self.labels))
-        features = features_for(self._own_features(), batch, self.labels) if old is None else old.features
+        features = features_for(self.features, batch, self.labels) if old is None else old.features
         observed = features.observe(batch)
         index = FeatureIndex.of(observed, batch.word_ids)
         if old is not None:
-            index = FeatureIndex(np.union1d(index.keys, old.space.index.keys))
+            index = old.space.index.joined(index)
         space = Space(index, len(scheme))
         states = scheme.encode(gold_spans(batch, self.labels)[0], len(batch))
         vectors = vectors_of(self._reader(features, space, batch, observed), batch.sentences, states)
@@ -112,9 +112,6 @@ class SvmTagger(Tagger):
         # By way of its stored form, so that the model tags the same before it is saved as after.
         stored = whole.moved_to(used, np.arange(len(scheme), dtype=np.int32)).to_stored()
         self._model = replace(whole, space=used, machines=Machines.from_stored(stored, used.states, used.size))
-
-    def _own_features(self) -> FeatureOptions:
-        return self.features
 
     def _prior(self, space: Space) -> Machines | None:
         if self.start is None:
