@@ -26,7 +26,9 @@ PRODUCTS = {
     "24 HR metoprolol succinate 50 MG Extended Release Oral Tablet": "Toprol",
     "metformin hydrochloride 500 MG Oral Tablet": "Glucophage",
     "24 HR metformin hydrochloride 500 MG Extended Release Oral Tablet": "Glucophage",
+    "Osmotic 24 HR metformin hydrochloride 500 MG Extended Release Oral Tablet": "",
     "metformin hydrochloride 1000 MG Oral Tablet": "",
+    "24 HR metformin hydrochloride 750 MG Extended Release Oral Tablet": "",
     "amoxicillin 50 MG/ML Oral Suspension": "",
     "amoxicillin 250 MG Oral Capsule": "",
     "amoxicillin 250 MG Chewable Tablet": "",
@@ -56,6 +58,10 @@ def small_release():
     pack = rrf.concept("BPCK", "{21 (zorvatinib 5 MG Oral Tablet) / 7 (inert ingredients) } Pack [Zorvapak 28 Day]")
     rrf.relate(pack, "contains", products["zorvatinib 5 MG Oral Tablet"])
     rrf.relate(pack, "contains", products["inert ingredients 1 MG Oral Tablet"])
+    rrf.concept("BN", "Toprol-XL")
+    for name in ("Lopressor Injection", "Lopressor with aspirin"):
+        rrf.relate(rrf.concept("BN", name), "tradename_of", "6918")
+    rrf.product("iohexol 300 MG/ML Injection", [rrf.concept("IN", "iohexol")], [rrf.concept("BN", "Omnipaque")])
     rrf.concept("BN", "Withdrawnex", suppress="O")
     rrf.concept("BN", "Licensedex", source="MMSL")
     return rrf
@@ -117,7 +123,6 @@ def test_an_import_adds_current_names_with_cautions(imported):
         ("Zorvapak", "brand", ""),
         ("Zorvexa", "brand", ""),
         ("inert ingredients", "generic", "word"),
-        ("water", "generic", "word"),
         ("zorvatinib", "generic", ""),
         ("zorvatinib mesylate", "generic", ""),
     ]
@@ -157,6 +162,7 @@ def test_a_release_does_not_change_what_a_listed_name_means(imported):
         ("metoprolol succinate", [step([37.5], "mg", "tablet")], None),
         ("metformin HCl", [step([500], "mg", "tablet", route="oral")], "metformin hydrochloride 500 MG Oral Tablet"),
         ("metformin", [step([1], "g", "tablet")], "metformin hydrochloride 1000 MG Oral Tablet"),
+        ("metformin", [step([750], "mg", "tablet")], None),
         ("metformin XR", [step([1], "g", "tablet")], None),
         ("Glumetza", [step([500], "mg", "tablet")], None),
         ("Glumetza", [step([1000], "mg", "tablet")], None),

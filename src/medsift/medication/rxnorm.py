@@ -13,13 +13,15 @@ from medsift import store
 from medsift.document.code import Concept, DrugCode
 from medsift.document.dosage import Dosage
 from medsift.errors import InputError
+from medsift.medication.dosage.routes import read_form, read_route
 from medsift.medication.rxnorm_products import Product, settle
 from medsift.medication.word_lists import DrugTerm, bundled_drugs, entries
 
 BUNDLED = "bundled"
+NEVER = "never"  # The caution of a name that has codes, but is not looked for: an analyte, a contrast agent.
 _CACHE_SIZE = 1 << 15
 _KIND = "vocabulary"
-_TRAILING_NUMBER = re.compile(r"[ -][\d./]+$")
+_GAP = re.compile("[ -]")
 
 
 class Name(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -43,6 +45,11 @@ class Release(msgspec.Struct, frozen=True):
 
 def product_key(ingredient_codes: list[str]) -> str:
     return " ".join(sorted(ingredient_codes))
+
+
+def _is_sig_word(word: str) -> bool:
+    # Short words, such as "PR" or "NC", are more often a brand's suffix than a route.
+    return word[:1].isdigit() or (len(word) > 3 and bool(read_form(word) or read_route(word)[0]))
 
 
 class Vocabulary:
@@ -83,8 +90,7 @@ class Vocabulary:
         return [
             DrugTerm(name.term, name.kind, name.caution, "|".join(map(ingredients.__getitem__, name.ingredients)))
             for key, name in self.release.names.items()
-            # A brand such as "Monistat 7" or "Oxy 10" would swallow the dose that follows a known name.
-            if key not in self._own_terms and _TRAILING_NUMBER.sub("", key) not in self._own_terms
+            if key not in self._own_terms and name.caution != NEVER and not self._hides_own_term(name)
         ]
 
     def entry(self, term: str) -> DrugTerm | Name | None:
@@ -97,6 +103,17 @@ class Vocabulary:
         if dosage and self.release.products:
             return self._product_code(terms, written, corrected, dosage)
         return self._name_code(terms, "(" in written, corrected)
+
+    def _hides_own_term(self, name: Name) -> bool:
+        """Whether a longer name would cost a listed one its code, its dose ("Monistat 7") or its form or route."""
+        term = name.term.lower()
+        return any(
+            not name.ingredients
+            or (term[gap.end() :].startswith("with ") and term[gap.end() :].removeprefix("with ") in self._own_terms)
+            or all(map(_is_sig_word, _GAP.split(term[gap.end() :])))
+            for gap in _GAP.finditer(term)
+            if term[: gap.start()] in self._own_terms
+        )
 
     def _code_of_name(self, terms: tuple[str, ...], bracketed: bool, corrected: bool) -> DrugCode | None:
         if bracketed:

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from medsift.errors import InputError
-from medsift.medication.rxnorm import Name, Release, product_key
+from medsift.medication.rxnorm import NEVER, Name, Release, product_key
 from medsift.medication.rxnorm_products import Product
 from medsift.medication.word_lists import entries
 
@@ -131,16 +131,19 @@ def _products(graph: _Graph) -> dict[str, list[Product]]:
 def _names(graph: _Graph) -> dict[str, Name]:
     ordinary = set(entries("words.txt"))
     labs = {lab.lower() for lab in entries("labs.txt")}
+    excluded = re.compile(f"(?:{'|'.join(map(re.escape, entries('not_medications.txt')))})(?: |$)", re.IGNORECASE)
     names: dict[str, Name] = {}
 
     def add(term: str, kind: str, ingredients: tuple[str, ...], brand: str | None = None) -> None:
         words = re.findall(r"[^\W\d_]{2,}", term.lower())
-        if term.lower() in labs:
-            caution = "lab"
+        is_ordinary = ordinary.issuperset(words)
+        is_excluded = all(excluded.match(graph.names[code]) for code in ingredients) if ingredients else is_ordinary
+        if is_excluded or term.lower() in labs:
+            caution = NEVER
         elif len(term) <= 4 and term.isupper():
             caution = "acronym"
         # RxNorm also names foods, excipients and brands such as "Today". An ingredient of no product is not prescribed.
-        elif len(term) <= 3 or ordinary.issuperset(words) or not any(graph.follow(c, "SCDC") for c in ingredients):
+        elif len(term) <= 3 or is_ordinary or not any(graph.follow(code, "SCDC") for code in ingredients):
             caution = "word"
         else:
             caution = ""

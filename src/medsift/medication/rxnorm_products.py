@@ -56,6 +56,7 @@ _RELEASES = {
 }
 _IMMEDIATE = {"ir", "immediate"}
 _SALTS_ABBREVIATED = {"hcl": "hydrochloride", "hbr": "hydrobromide", "succ": "succinate", "sulphate": "sulfate"}
+_DROPPED = {"ophthalmic", "otic", "nasal", "oral"}
 _PLAIN_FORMS = ({"oral", "tablet"}, {"oral", "capsule"})
 
 
@@ -89,13 +90,22 @@ def settle(products: Sequence[Product], code: DrugCode, name: str, dosage: Seque
     ]
     # "Metformin 500 mg tablet" is the plain tablet. That does not follow where the others are another salt, as with
     # metoprolol.
-    if len({parts.words for parts in fitting}) == 1 and len(fitting) > 1:
-        fitting = [parts for parts in fitting if parts.form in _PLAIN_FORMS]
-    return fitting[0].product if len(fitting) == 1 else None
+    if len(fitting) > 1:
+        shared = frozenset.intersection(*(parts.words for parts in fitting))
+        fitting = [parts for parts in fitting if parts.form in _PLAIN_FORMS and parts.words == shared]
+    if len(fitting) != 1:
+        return None
+    (found,) = fitting
+    # Slow release goes without saying only for a drug that has no plain form, as pantoprazole has none.
+    plain = found.form - {"extended", "delayed", "release"}
+    has_plain = plain != found.form and any(parts.form == plain and parts.words <= found.words for parts in candidates)
+    return None if has_plain and not releases else found.product
 
 
 def _fits(parts: _Parts, step: Dosage) -> bool:
     if step.form and parts.form.isdisjoint(_FORMS.get(step.form, {step.form})):
+        return False
+    if step.form == "drop" and parts.form.isdisjoint(_DROPPED):
         return False
     if step.route and parts.form.isdisjoint(_ROUTES.get(step.route, {step.route})):
         return False
