@@ -12,9 +12,9 @@ from medsift.medication.mentions import Mentions, link
 from medsift.medication.overlay import overlay
 from medsift.medication.records import Enricher, to_medications
 from medsift.medication.semantic import SemanticTagger
-from medsift.medication.tags import Flag, Tag
+from medsift.medication.tags import Chunks, Flag, Tag
 from medsift.text.batch import TokenBatch, in_batches, tokenize
-from medsift.text.spans import TokenSpans, marks
+from medsift.text.spans import ReasonLinks, TokenSpans, marks
 
 _STAND_IN = "unnamedrug"
 
@@ -23,13 +23,22 @@ class RuleEngine:
     def __init__(self, lexicon: Lexicon | None = None) -> None:
         self.semantic = SemanticTagger(lexicon)
 
-    def mentions(self, batch: TokenBatch, spans: TokenSpans | None = None) -> Mentions:
+    def mentions(
+        self, batch: TokenBatch, spans: TokenSpans | None = None, reasons: ReasonLinks | None = None
+    ) -> Mentions:
         """Link the rules' own spans, or these, whose labels index FIELDS. The batch is on medsift's own tokens."""
         if spans is None:
             key = ("mentions", self.semantic.lexicon.digest)
             return batch.once(key, lambda: link(batch, self.semantic.read(batch)))
         reading = self.semantic.read_around(batch, spans.firsts)
-        return link(batch, reading._replace(table=overlay(reading.table, spans)))
+        table, ruled = overlay(reading.table, spans), self.mentions(batch)
+        # A sig that the rules link themselves is held to their limits, or it would pass to the next drug if its own went.
+        sigs = ruled.spans[ruled.chunks.tags[ruled.spans] != Tag.PROBLEM.value]
+        is_ruled = np.zeros(len(batch) + 1, np.bool_)
+        is_ruled[ruled.chunks.firsts[sigs]] = True
+        chunks = Chunks(*table)
+        chunks.flags[is_ruled[chunks.firsts] & (chunks.tags != Tag.PROBLEM.value)] &= ~Flag.LEARNT.value
+        return link(batch, reading._replace(table=table), reasons)
 
     def spans(self, batch: TokenBatch) -> TokenSpans:
         """The six fields as the rules find them, with labels that index FIELDS."""
@@ -46,6 +55,7 @@ class RuleEngine:
         self,
         batch: TokenBatch,
         spans: TokenSpans | None = None,
+        reasons: ReasonLinks | None = None,
         voters: Sequence[str] = (),
         enrich: Enricher | None = None,
     ) -> list[tuple[Medication, ...]]:
@@ -55,7 +65,9 @@ class RuleEngine:
             if spans is None
             else dict(zip(spans.firsts.tolist(), zip(*marks(spans, voters), strict=True), strict=True))
         )
-        return to_medications(batch, self.mentions(batch, spans), self.semantic.lexicon.terms.names, marked, enrich)
+        return to_medications(
+            batch, self.mentions(batch, spans, reasons), self.semantic.lexicon.terms.names, marked, enrich
+        )
 
     def read_sigs(self, texts: Sequence[str]) -> list[Medication]:
         """Read each text as the sig of one unnamed drug, whose span is empty."""

@@ -1,7 +1,7 @@
 """Joins a tagger to the linker, and gives each mention its dosage values and codes."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -15,11 +15,13 @@ from medsift.medication.engine import RuleEngine
 from medsift.medication.lexicon import Lexicon
 from medsift.medication.rxnorm import Vocabulary
 from medsift.models import load, locate
-from medsift.taggers.base import Tagger, as_documents
+from medsift.models.lexicons import lexicon_of, with_lexicons
+from medsift.store import Stored
+from medsift.taggers.base import Tagger, as_documents, restore
 from medsift.taggers.by_type import flatten
 from medsift.taggers.rules import RuleTagger
 from medsift.text.batch import TokenBatch, in_batches, tokenize
-from medsift.text.spans import TokenSpans
+from medsift.text.spans import ReasonLinks, TokenSpans
 
 DEFAULT_MODEL = "rules"
 
@@ -44,30 +46,38 @@ class Extractor:
             raise InputError(f"the model finds {', '.join(self.tagger.labels)}, but no drug; use it with `medsift tag`")
         self._fields = np.array([FIELDS.index(label) if label in FIELDS else -1 for label in labels], np.int32)
         self.vocabulary = Vocabulary.load(Path(vocabulary)) if vocabulary else Vocabulary.bundled()
-        rules = self.tagger if isinstance(self.tagger, RuleTagger) else None
-        lexicon = rules.engine.semantic.lexicon if rules else Lexicon.bundled()
-        if vocabulary:
-            lexicon = lexicon.with_drugs(self.vocabulary.extra_terms())
-        self.engine = RuleEngine(lexicon.with_terms_file(Path(terms)) if terms else lexicon)
+
+        @cache
+        def extended(lexicon: Lexicon) -> Lexicon:
+            lexicon = lexicon.with_drugs(self.vocabulary.extra_terms()) if vocabulary else lexicon
+            return lexicon.with_terms_file(Path(terms)) if terms else lexicon
+
+        @cache
+        def packed(lexicon: Lexicon) -> Stored:
+            return extended(lexicon).to_stored()
+
+        self.engine = RuleEngine(extended(lexicon_of(self.tagger)))
+        if (terms or vocabulary) and not isinstance(self.tagger, RuleTagger):
+            self.tagger = restore(with_lexicons(self.tagger.to_stored(), lambda own: packed(Lexicon.from_stored(own))))
 
     def extract(self, notes: Iterable[Document | str]) -> list[Document]:
         """The notes, as documents with their `medications`."""
         results = []
         for documents in in_batches(as_documents(notes)):
             batch = tokenize(documents).on_own_tokens()
-            found = self.engine.medications(batch, self._learnt_spans(batch), self.tagger.voters, self._enrich)
+            found = self.engine.medications(batch, *self._learnt_spans(batch), self.tagger.voters, self._enrich)
             results += [
                 replace(document, entities=(), relations=(), medications=medications)
                 for document, medications in zip(documents, found, strict=True)
             ]
         return results
 
-    def _learnt_spans(self, batch: TokenBatch) -> TokenSpans | None:
+    def _learnt_spans(self, batch: TokenBatch) -> tuple[TokenSpans | None, ReasonLinks | None]:
         if isinstance(self.tagger, RuleTagger):
-            return None
-        spans = self.tagger.tag(batch)
+            return None, None
+        spans, reasons = self.tagger.tag_linked(batch)
         spans = spans._replace(labels=self._fields[spans.labels]).select(self._fields[spans.labels] >= 0)
-        return flatten(spans) if (spans.firsts[1:] < spans.stops[:-1]).any() else spans
+        return flatten(spans) if (spans.firsts[1:] < spans.stops[:-1]).any() else spans, reasons
 
     def _enrich(
         self,

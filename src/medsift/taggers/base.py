@@ -13,7 +13,7 @@ from medsift import store
 from medsift.document import Document
 from medsift.errors import InputError, NotFittedError
 from medsift.text.batch import TokenBatch, in_batches, tokenize
-from medsift.text.spans import TokenSpans, to_entities
+from medsift.text.spans import ReasonLinks, TokenSpans, to_entities
 
 # Called during training with the name of a stage, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]
@@ -25,6 +25,7 @@ METHODS = {
     "svm": "medsift.taggers.svm:SvmTagger",
     "hmm": "medsift.taggers.hmm:HmmTagger",
     "ensemble": "medsift.taggers.ensemble:Ensemble",
+    "asserting": "medsift.taggers.assertion:AssertingTagger",
     "by-type": "medsift.taggers.by_type:ByType",
 }
 
@@ -59,6 +60,10 @@ class Tagger(ABC):
     @abstractmethod
     def from_stored(cls, stored: store.Stored) -> Self:
         """Rebuild a tagger, checking every array before a kernel can read it."""
+
+    def tag_linked(self, batch: TokenBatch) -> tuple[TokenSpans, ReasonLinks | None]:
+        """The spans and, from a tagger that has learnt it, whose reasons they are. The tokens are medsift's own."""
+        return self.tag(batch), None
 
     def fit(
         self, documents: Iterable[Document], *, types: Sequence[str] | None = None, progress: Progress = no_progress

@@ -1,0 +1,5 @@
+"""Several taggers, and a vote."""
+
+from medsift.taggers.ensemble.tagger import Ensemble
+
+__all__ = ["Ensemble"]

@@ -1,0 +1,57 @@
+"""What the rule engine tells an ensemble, besides casting its own vote."""
+
+import numpy as np
+
+from medsift.arrays import Bools, Ints
+from medsift.medication.engine import RuleEngine
+from medsift.medication.tags import DOUBTFUL, Flag, Tag, tag_set
+from medsift.taggers.voting.ballots import Ballots, are_among
+from medsift.text.batch import TokenBatch
+from medsift.text.spans import TokenSpans
+
+# Each is a bit of a context, above the tag. Model files rely on the order.
+_TRAITS = (DOUBTFUL, Flag.CLASS | Flag.FLUID, Flag.SPELLED, Flag.GUESSED, Flag.ADDED, Flag.REMOVED)
+_TAG_BITS = 6
+_ADDED, _REMOVED = 1 << _TAG_BITS + 4, 1 << _TAG_BITS + 5
+_WORTH_READING = tag_set(Tag.DRUG, Tag.UNKNOWN)
+_SURE = 0.7
+
+
+def context(engine: RuleEngine, batch: TokenBatch) -> Ints:
+    """For each token that starts a chunk: its tag, and how the rules came to it."""
+    chunks = engine.mentions(batch).chunks
+    places = (chunks.tags != Tag.END.value).nonzero()[0]
+    flags, classes = chunks.flags[places], chunks.tags[places]
+    for bit, trait in enumerate(_TRAITS, _TAG_BITS):
+        classes[flags & int(trait) != 0] |= 1 << bit
+    found = np.zeros(len(batch), np.int32)
+    found[chunks.firsts[places]] = classes
+    return found
+
+
+def with_users_terms(ballots: Ballots, weighed: TokenSpans) -> TokenSpans:
+    """No vote overrules a term that the user added or removed."""
+    assert ballots.context is not None and weighed.voters is not None
+    contexts = ballots.context[weighed.firsts]
+    is_added = contexts & _ADDED != 0
+    is_kept = (contexts & _REMOVED == 0) & (~is_added | (weighed.voters >> list(ballots.spans).index("rules") & 1 == 1))
+    return weighed._replace(confidences=np.where(is_added, np.float32(1), weighed.confidences)).select(is_kept)
+
+
+def worth_reading(engine: RuleEngine, batch: TokenBatch, ruled: TokenSpans) -> Bools:
+    """The sentences with a span of the rules', or a word that may be a drug's name."""
+    chunks = engine.mentions(batch).chunks
+    chosen = np.zeros(len(batch.markers), np.bool_)
+    chosen[chunks.sentences[(_WORTH_READING >> chunks.tags & 1 == 1) | (chunks.flags & int(DOUBTFUL) != 0)]] = True
+    chosen[batch.sentences.searchsorted(ruled.firsts, "right") - 1] = True
+    return chosen
+
+
+def contested(batch: TokenBatch, labels: tuple[str, ...], ruled: TokenSpans, learnt: TokenSpans) -> Bools:
+    """The sentences where the rules and a learner differ, or the learner is unsure. Reasons are settled otherwise."""
+    reason = labels.index("reason") if "reason" in labels else -1
+    chosen = np.zeros(len(batch.markers), np.bool_)
+    for own, other in (ruled, learnt), (learnt, ruled):
+        is_open = (~are_among(own, other) | (own.confidences < _SURE)) & (own.labels != reason)
+        chosen[batch.sentences.searchsorted(own.firsts[is_open], "right") - 1] = True
+    return chosen

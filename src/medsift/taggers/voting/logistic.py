@@ -1,0 +1,105 @@
+"""Logistic regression over hashed features: what turns evidence for a span or a link into a probability."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medsift.arrays import Bools, Doubles, Floats, Keys
+from medsift.store import Stored
+from medsift.taggers.chain.lbfgs import minimise
+from medsift.text.table import key_table, look_up
+
+_ITERATIONS = 300
+_FIRMNESS_KEPT = 0.1  # Features share their evidence, so each one's own curvature overstates how well it is known.
+_FIRMEST = 20.0
+
+
+class Rows(NamedTuple):
+    """A row for each case, and a column for each kind of feature."""
+
+    keys: Keys  # Zero for none.
+    values: Floats | None = None  # Without them, every feature counts 1.
+
+    def select(self, which: NDArray[Any]) -> "Rows":
+        return Rows(self.keys[which], None if self.values is None else self.values[which])
+
+
+def hashed(*parts: NDArray[Any] | int) -> Keys:
+    """One key, never zero, for each combination of the parts' values. Model files rely on it."""
+    key = np.zeros(1, np.uint64)
+    for part in parts:
+        key = (key + np.asarray(part).astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(29)
+    return key | np.uint64(1)
+
+
+def sigmoid(log_odds: NDArray[Any]) -> Doubles:
+    probabilities: Doubles = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    return probabilities
+
+
+def best_cut(probabilities: NDArray[Any], is_right: Bools, wanted: int) -> float:
+    """The least probability worth keeping. For calibrated probabilities it is half the best F1 (Lipton et al. 2014)."""
+    right = is_right[np.argsort(-probabilities, kind="stable")].cumsum()
+    return max(float(np.max(right / (wanted + np.arange(1, len(right) + 1)), initial=0)), 0.3)
+
+
+class Logistic:
+    def __init__(self, keys: Keys, weights: Floats, firmness: Floats) -> None:
+        if keys.dtype != np.uint64 or not keys.shape == weights.shape == firmness.shape == (len(keys),):
+            raise ValueError("the weights do not fit their features")
+        if not (keys.all() and np.isfinite(weights).all() and np.all(firmness >= 0)):
+            raise ValueError("a feature or a weight is out of range")
+        self.keys, self.weights, self.firmness = keys, weights, firmness
+        self._numbers = key_table(keys, np.arange(len(keys), dtype=np.int32))
+        self._padded = np.append(weights, 0).astype(np.float32)  # An unknown feature is number -1.
+
+    def log_odds(self, rows: Rows) -> Doubles:
+        terms = self._padded.take(look_up(self._numbers, rows.keys.ravel())).reshape(rows.keys.shape)
+        total: Doubles = (terms if rows.values is None else terms * rows.values).sum(axis=1, dtype=np.float64)
+        return total
+
+    @classmethod
+    def fit(cls, rows: Rows, truth: Bools, penalties: Floats, start: "Logistic | None" = None) -> Self:
+        """Minimise the log loss plus, for each weight, half its column's penalty times its square.
+
+        Given a `start`, a weight is measured from its old value, and held there by the evidence that it had.
+        """
+        cases, columns = rows.keys.nonzero()
+        old_keys = start.keys if start else rows.keys.ravel()[:0]
+        keys, numbers = np.unique(np.concatenate([old_keys, rows.keys[cases, columns]]), return_inverse=True)
+        old, numbers = numbers[: len(old_keys)], numbers[len(old_keys) :]
+        values = np.ones(len(cases)) if rows.values is None else rows.values[cases, columns].astype(np.float64)
+        centre, firmness, stiffness = np.zeros((3, len(keys)))
+        if start:
+            centre[old], firmness[old] = start.weights, start.firmness
+        stiffness[:] = 1
+        stiffness[numbers] = penalties[columns]
+        stiffness += firmness
+        # Each weight is scaled by about its curvature, or common and rare features would converge at different rates.
+        scale = (stiffness + 0.1 * np.bincount(numbers, values**2, len(keys))) ** -0.5
+
+        def log_odds_of(weights: Doubles) -> Doubles:
+            return np.bincount(cases, weights[numbers] * values, len(truth)).astype(np.float64)
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            change = point[0] * scale
+            log_odds = log_odds_of(centre + change)
+            loss = np.logaddexp(0, np.where(truth, -log_odds, log_odds)).sum() + (stiffness * change**2).sum() / 2
+            slopes = np.bincount(numbers, (sigmoid(log_odds) - truth)[cases] * values, len(keys)) + stiffness * change
+            return float(loss), (slopes * scale).astype(np.float32)[None]
+
+        point, _ = minimise(objective, np.zeros((1, len(keys)), np.float32), _ITERATIONS, lambda done, total: None)
+        weights = centre + point[0] * scale
+        probabilities = sigmoid(log_odds_of(weights))
+        curvature = np.bincount(numbers, (probabilities * (1 - probabilities))[cases] * values**2, len(keys))
+        firmness = np.minimum(firmness + _FIRMNESS_KEPT * curvature, _FIRMEST)
+        return cls(keys, weights.astype(np.float32), firmness.astype(np.float32))
+
+    def to_stored(self) -> Stored:
+        return Stored("logistic", arrays={"keys": self.keys, "weights": self.weights, "firmness": self.firmness})
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        return cls(stored.arrays["keys"], stored.arrays["weights"], stored.arrays["firmness"])
