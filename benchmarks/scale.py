@@ -63,7 +63,7 @@ def long_run(options, texts, folder):
 
 
 def kills(options, texts, folder):
-    """Each kill falls at a random moment of a run, which is resumed. One that ends first is compared, and begun again."""
+    """Each kill falls at a random moment, and the run is resumed. One that ends is compared, and begun again."""
     notes = write_notes(folder / "kills.jsonl", texts, options.notes // 5)
     calm, disturbed = folder / "calm.parquet", folder / "disturbed.parquet"
     seconds, _ = timed(extract_command(options, notes, calm, 2))

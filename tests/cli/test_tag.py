@@ -23,7 +23,7 @@ def tag(arguments, **options):
 
 
 def test_a_record_has_the_entities():
-    record = json.loads(tag("-", input=io.BufferedReader(io.BytesIO(b"Takes Lasix"))))
+    record = json.loads(tag("- --input-format text", input="Takes Lasix"))
     assert record == {"id": "stdin", "entities": [{"start": 6, "end": 11, "text": "Lasix", "label": "drug"}]}
 
 

@@ -78,7 +78,7 @@ class Job:
         files = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
         model = checksum([self.model]) if self.model and Path(self.model).is_file() else self.model
         return {
-            "version of medsift": getattr(medsift, "__version__", ""),
+            "version of medsift": medsift.__version__,
             "input": (checksum(files), crc32("\0".join(source.name for source in notes.sources).encode())),
             "way to read the input": (self.input_format, self.columns, notes.encoding),
             "model": (self.finds, model, self.min_confidence),

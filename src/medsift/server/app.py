@@ -63,7 +63,7 @@ class TaggedBatch(msgspec.Struct):
 
 def create_app(medications: Annotator, entities: Annotator, token: str | None = None) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(title="medsift", version=getattr(medsift, "__version__", ""), docs_url=None, redoc_url=None)
+    app = FastAPI(title="medsift", version=medsift.__version__, docs_url=None, redoc_url=None)
     if not token:
         app.add_middleware(OnlyAsLocalhost)
     checks = [Depends(TokenCheck(token))] if token else []
@@ -108,7 +108,7 @@ def create_app(medications: Annotator, entities: Annotator, token: str | None = 
     @app.get("/health")
     async def health() -> dict[str, Any]:
         """Answers once the models are ready, and needs no token."""
-        return {"status": "ok", "version": getattr(medsift, "__version__", ""), "needs_token": token is not None}
+        return {"status": "ok", "version": medsift.__version__, "needs_token": token is not None}
 
     _add_file(app, "/", _FILES / "index.html", "text/html")
     _add_file(app, "/page.js", _FILES / "page.js", "text/javascript")
