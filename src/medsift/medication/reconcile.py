@@ -47,9 +47,8 @@ class _Mention(NamedTuple):
     tail: str  # And after it.
 
 
-_STAY = re.compile(
-    r"(?i)hospital course|course in (?:the )?hospital|\bdischarged\b|discharge (?:diag|med|sum|ins|plan)"
-)
+_STAY = ("hospital course", "course in the hospital", "course in hospital")
+_DISCHARGE = re.compile(r"discharge(?:d\b| (?:diag|med|sum|ins|plan))")
 _AFTER_STAY = re.compile(r"(?im)^\W*(?:(?:brief )?hospital course|course in|disposition|discharge (?:ins|plan|cond))")
 _LEAVES_ON = re.compile(
     r"(?i)\bdischarged?\b(?! from)[^;]{0,60}\b(?:on|with)\b|\b(?:sen[dt]|go(?:ing)?|went)\b[^;]{0,12} home (?:on|with)"
@@ -65,7 +64,8 @@ _GIVEN = re.compile(r"(?i)\b(?:given|gave|received|administered|treated|transfus
 _BEGUN = re.compile(r"(?i)\b(?:started|begun|began|placed on|put on|initiated|added)\b")
 _ALTERED = re.compile(r"(?i)increas|decreas|reduc|chang|adjust|lower|higher|taper")
 _REST_AS_BEFORE = re.compile(
-    r"(?i)\b(?:resume|continue|restart|same as|in addition to)(?: (?:on|with|taking|all|of|his|her|their|your|the|other))*"
+    r"(?i)\b(?:resume|continue|restart|same as|in addition to)"
+    r"(?: (?:on|with|taking|all|of|his|her|their|your|the|other))*"
     r" (?:home|usual|regular|previous|prior|outpatient|pre-?\w+|other|admission) med"
     r"|(?:other|home|remaining) medications (?:are |were |remain )?(?:unchanged|the same|continued|as before)"
     r"|no (?:other )?changes? (?:were |was )?(?:made )?(?:to|in) (?:\w+ ){0,3}medications|^\W*new medications"
@@ -84,14 +84,14 @@ class _Note(NamedTuple):
     has_admission_list: bool
     names_discharge_drugs: bool
     is_complete: bool  # What the discharge list leaves out has been stopped.
-    is_listed: bool  # It has a discharge list under a heading.
 
 
 def reconcile(document: Document) -> list[ListedDrug]:
     """A row for each drug, in order of first mention, and then one for each allergy. Others' drugs are left out."""
     if not document.medications:
         return []
-    is_stay = bool(_STAY.search(document.text))
+    lowered = document.text.lower()
+    is_stay = bool(_DISCHARGE.search(lowered)) or any(phrase in lowered for phrase in _STAY)
     groups: dict[tuple[bool, tuple[str, ...]], list[_Mention]] = {}
     for mention in _mentions(document, is_stay):
         if mention.medication.status != "other_person":
@@ -110,14 +110,16 @@ def _key(medication: Medication) -> tuple[str, ...]:
 
 def _mentions(document: Document, is_stay: bool) -> list[_Mention]:
     text = document.text
-    batch = tokenize([Document(document.id, text)])
-    starts = [0, *batch.starts[batch.sentences[1:-1]].tolist(), len(text)]
+    starts = [0, len(text)]
+    if is_stay:  # Only there does a word far back in the sentence count: "Discharged on A, B and C".
+        batch = tokenize([Document(document.id, text)])
+        starts[1:1] = batch.starts[batch.sentences[1:-1]].tolist()
     course = _AFTER_STAY.search(text) if is_stay else None
     mentions = []
     for number, medication in enumerate(document.medications or ()):
         drug = medication.drug
         sentence = min(bisect_right(starts, drug.start), len(starts) - 1)
-        lead = text[max(starts[sentence - 1], drug.start - 1000) : drug.start]
+        lead = text[max(starts[sentence - 1], drug.start - (1000 if is_stay else 40)) : drug.start]
         tail = text[drug.end : min(starts[sentence], drug.end + 60)]
         stage = _stage(medication.section, lead, tail, is_stay, bool(course and course.start() < drug.start))
         mentions.append(_Mention(number, medication, stage, lead, tail))
@@ -132,8 +134,8 @@ def _stage(section: str | None, lead: str, tail: str, is_stay: bool, after_cours
     if section == "medications":
         return _Stage.DISCHARGE if after_course and not _AT_HOME.search(lead) else _Stage.ADMISSION
     if section in _BACKGROUND:
-        acute = _GIVEN.search(lead) or _BEGUN.search(lead)
-        return _Stage.HISTORY if acute or not is_stay else _Stage.ADMISSION
+        at_home = is_stay and not _GIVEN.search(lead) and not _BEGUN.search(lead)
+        return _Stage.ADMISSION if at_home else _Stage.HISTORY
     if is_stay and _LEAVES_ON.search(lead):
         return _Stage.DISCHARGE
     if section in ("plan", "discharge_instructions") or (is_stay and _GOES_ON.search(lead)):
@@ -143,32 +145,26 @@ def _stage(section: str | None, lead: str, tail: str, is_stay: bool, after_cours
 
 
 def _describe(text: str, drugs: Sequence[Sequence[_Mention]], is_stay: bool) -> _Note:
-    def active(mentions: Sequence[_Mention], *stages: _Stage) -> list[_Mention]:
-        return [each for each in mentions if each.stage in stages and each.medication.status == "active"]
-
-    leaving = [mentions for mentions in drugs if active(mentions, _Stage.DISCHARGE, _Stage.PLAN)] if is_stay else []
-    final = [each.medication for mentions in leaving for each in active(mentions, _Stage.DISCHARGE, _Stage.PLAN)]
-    is_listed = any(each.section in ("discharge_medications", "medications") for each in final)
-    # A sentence such as "sent home with Percocet" lists only what is new, unless it repeats a home drug.
-    repeats = any(
-        active(mentions, _Stage.ADMISSION)
-        and any(
-            each.medication.section != "hospital_course" or each.stage == _Stage.DISCHARGE
-            for each in active(mentions, _Stage.DISCHARGE, _Stage.PLAN)
-        )
-        for mentions in leaving
-    )
-    is_complete = (is_listed or (repeats and len(leaving) > 1)) and not _REST_AS_BEFORE.search(text)
-    listed_before = any(
+    has_admission_list = any(
         each.stage == _Stage.ADMISSION and each.medication.section not in _BACKGROUND
         for mentions in drugs
         for each in mentions
     )
-    return _Note(is_stay, listed_before, bool(leaving), is_complete, is_listed)
+    leaving, is_listed, repeats = 0, False, False
+    for mentions in drugs if is_stay else ():
+        taken = [each for each in mentions if each.medication.status == "active"]
+        final = [each for each in taken if each.stage >= _Stage.PLAN]
+        leaving += bool(final)
+        is_listed |= any(each.medication.section in ("discharge_medications", "medications") for each in final)
+        if any(each.stage == _Stage.DISCHARGE or each.medication.section != "hospital_course" for each in final):
+            repeats |= any(each.stage == _Stage.ADMISSION for each in taken)
+    # A sentence such as "sent home with Percocet" lists only what is new, unless it repeats a home drug.
+    is_complete = (is_listed or (repeats and leaving > 1)) and not _REST_AS_BEFORE.search(text)
+    return _Note(is_stay, has_admission_list, leaving > 0, is_complete)
 
 
 def _final_row(mentions: Sequence[_Mention], note: _Note) -> ListedDrug:
-    last = max(mentions, key=_weight)
+    last = max(mentions, key=_weight) if len(mentions) > 1 else mentions[0]
     status: FinalStatus = last.medication.status
     before = [each for each in mentions if each.stage == _Stage.ADMISSION and each.medication.status in _TAKEN]
     home = [each for each in before if each.medication.status == "active"]
@@ -179,8 +175,6 @@ def _final_row(mentions: Sequence[_Mention], note: _Note) -> ListedDrug:
             status = "stopped" if omitted else status
         elif note.names_discharge_drugs or _given_in_hospital(last):
             status = "inpatient"
-    elif status == "held" and home and note.is_complete and note.is_listed and last.stage < _Stage.COURSE:
-        status, omitted = "stopped", True
     elif status == "negated" and home:
         status = "stopped"
     dosage = _final_dosage(last, mentions) if status == "active" else last.medication.dosage
@@ -232,7 +226,7 @@ def _final_dosage(last: _Mention, mentions: Sequence[_Mention]) -> tuple[Dosage,
     later = last
     for earlier in reversed([each for each in dosed if each.number < last.number and each.stage == last.stage]):
         first = earlier.medication.dosage
-        if _THEN.search(later.lead) and len(later.lead) > len(earlier.lead):
+        if _THEN.search(later.lead) and later.medication.drug.start - earlier.medication.drug.end < 100:
             steps = (*first, *(replace(step, sequence=step.sequence + first[-1].sequence) for step in steps))
         elif last.stage == _Stage.DISCHARGE and earlier.medication.context == later.medication.context == "list":
             if first != later.medication.dosage:  # Two products of one ingredient, so neither's total is the day's.

@@ -20,6 +20,7 @@ class Amounts(Struct, gc=False):
     product: Dose | None = None  # The strength of one tablet, or a concentration.
     stated: Parts = ()  # A quantity of drug, which is the dose unless an amount multiplies it.
     restated: bool = False  # The stated quantity and the amount say the same thing twice.
+    bracketed: bool = False  # They may say it twice, or multiply.
     by_size: Parts = ()  # "5 mg/kg", where the dose is also worked out.
     amount: Quantity | None = None
     number: Quantity | None = None  # With no unit, so a strength or an amount.
@@ -44,6 +45,8 @@ def sort_doses(doses: tuple[tuple[str, Role], ...], combination: bool | None) ->
 
 def _place(found: Amounts, dose: Dose, role: Role, text: str) -> bool:
     parts = tuple(Quantity(0.0, part.high, part.unit) for part in dose.parts) if role == "upto" else dose.parts
+    if role == "bracketed":
+        found.bracketed, role = dose.kind == "amount", "restated"
     found.restated |= role in ("restated", "total", "diluent") and not dose.spread_over
     found.total |= role == "total"
     if dose.kind == "variable":
@@ -61,9 +64,11 @@ def _place(found: Amounts, dose: Dose, role: Role, text: str) -> bool:
             return False
         found.amount = found.amount or parts[0]
     elif dose.kind == "number":
-        if found.number:
+        if found.number and (found.product or found.spelt):
             return False
-        found.number, found.spelt = parts[0], text[0].isalpha() or "/" in text
+        if found.number:  # "Percocet 5, one every 3 hours".
+            found.product = Dose("drug", (found.number,))
+        found.number, found.spelt = parts[0], text[0].isalpha() or "/" in text or not text.isascii()
     elif dose.kind == "concentration" or dose.per or not parts[0].unit or (role == "each" and not found.product):
         if found.product and found.product.parts != parts and role != "restated":
             return False
@@ -88,7 +93,8 @@ def settle_number(found: Amounts, form: str | None, neighbour: Amounts | None) -
         return
     found.number = None
     has_strength = found.product or found.stated
-    counted = (number.high <= _MOST_COUNTED and (number.high * 4).is_integer()) or (found.spelt and number.high <= 12)
+    is_whole = number.high % (0.25 if has_strength else 1) == 0  # "Xanax 0.5" is a strength.
+    counted = (number.high <= _MOST_COUNTED and is_whole) or (found.spelt and number.high <= 12)
     if found.amount or (has_strength and not counted and not (found.product and number.high <= 12)):
         if has_strength:
             found.unparsed.append(str(number))
@@ -120,11 +126,15 @@ def strength_and_dose(found: Amounts, form: str | None, route: str | None, site:
         agrees = not counted or (len(counted) == len(stated) and converted(counted[0], stated[0].unit) == stated[0])
         strength, dose = product.parts, stated if agrees else ()
     elif amount and found.restated:
-        whole = product.parts if product and product.kind == "drug" and product.parts[0].unit else stated
-        single = amount.high == 1 and (amount.unit or "{")[0] == "{"
-        strength, dose = product.parts if product else whole if single else (), whole
+        is_counted = (amount.unit or "{")[0] == "{"
         if product:
-            dose = _times(product, amount)
+            strength, dose = product.parts, _times(product, amount)
+        elif is_counted and amount.low == amount.high == 1:
+            strength, dose = stated, stated
+        elif found.bracketed or (amount.low < amount.high) != (stated[0].low < stated[0].high):
+            strength, dose = stated, ()
+        else:
+            strength, dose = (), stated
     elif amount:
         product = product or Dose("drug", stated)
         strength, dose = product.parts, _times(product, amount)
@@ -137,12 +147,7 @@ def strength_and_dose(found: Amounts, form: str | None, route: str | None, site:
     if form == "patch" or (route == "transdermal" and form not in ("gel", "cream")) or found.unparsed:
         return strength, ()
     if site and not site.startswith(("left", "right")):
-        doubled = (
-            site.startswith("each")
-            and amount
-            and not found.restated
-            and not (product and found.stated and found.product)
-        )
+        doubled = site.startswith("each") and amount and not found.restated and not (found.product and stated)
         return strength, tuple(scaled(part, 2, 2, part.unit) for part in dose) if doubled else ()
     return strength, dose
 

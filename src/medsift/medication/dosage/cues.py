@@ -7,26 +7,27 @@ from typing import Literal
 from medsift.document.span import Span
 
 # How a dose stands to its neighbours: "500 mg tablet", "(1000 mg)", "a total of", "in 100 mL", "up to", "by 10 mg".
-Role = Literal["", "each", "restated", "total", "diluent", "upto", "unsure"]
+Role = Literal["", "each", "restated", "bracketed", "total", "diluent", "upto", "unsure"]
 
 _SIDE = r"(?:(?:in|into|to|per) (?:the )?)?(?:each|both|left|right|affected|per) (?:eye|ear|nostril|nare|nari)s?\b"
 _AFTER = re.compile(
-    r"(?i)[ ,(]*+(?=[\w/])(?:(?P<each>each\b(?! [a-z])|apiece)|(?P<total>total\b(?! (?:of|daily|dose))|in total)"
-    rf"|(?P<site>{_SIDE}|o\.?[su]\b\.?)"
+    r"(?i)[ ,(]*+(?=[\w/])(?:(?P<each>each\b(?! [a-z])|apiece)|(?P<total>total\b(?! (?:of|(?:daily )?dose))|in total)"
+    rf"|(?P<site>{_SIDE}|(?:o\.?[su]|a\.?u)\b\.?)"
     r"|(?P<divided>(?:given )?(?:in (?:\w+(?:(?:-| to | or )\w+)? )?(?:equally )?)?(?:divided|split)"
     r"(?: (?:in|into) \w+(?:(?:-| to | or )\w+)?(?= dose))?(?: doses?)?|in (?:[2-4]|two|three|four) doses)"
-    r"|(?P<variable>(?:(?:or |per |on |with |plus |and |by |according to )(?:an? )?)?(?:sliding.scale|taper\w*|titrat\w+"
-    r"|dose ?pa[ck]k?|as (?:directed|instructed)|per protocol))"
+    r"|(?P<variable>(?:(?:or |per |on |with |plus |and |by |according to )(?:an? )?)?"
+    r"(?:sliding.scale|taper\w*|titrat\w+|dose ?pa[ck]k?|as (?:directed|instructed)|per protocol))"
     r"|(?P<form>(?:patch|inhaler|spray)\b)"
     r"|(?P<unit>/ ?[a-z]|per (?:kg|kilo|m2|h|min|sq|meter|lb|pound|\d))"
     r"|(?P<timing>except (?:on |for )?(?=\w+days?\b|week)|every (?=other|\d)|times (?:a|per) |per (?:week|month)"
     r"|(?:(?:only )?on )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days\b|\S+ days (?:a|per|each|out)\b)"
-    r"|(?:on|after|before|with) (?:non-?)?(?:hemo)?dialysis|on (?:\w+ )?days\b)"
-    r"|(?P<doubt>alternat|(?:with|and|plus) (?:an? )?(?:extra|additional) (?=\d|dose|tab|pill|one|half)|(?:may|can) repeat"
-    r"|\w+ (?:week|day)s? (?:on|off)\b(?! \w)|on,? (?:and |then )?\w+ (?:week|day)s? off|(?:of|in) (?:each|every|a \d)"
+    r"|(?:on|after|before|with) (?:each )?(?:non-?)?(?:hemo)?dialysis|on (?:\w+ )?days\b)"
+    r"|(?P<doubt>alternat|except|(?:with|and|plus) (?:an? )?(?:extra|additional) (?=\d|dose|tab|pill|one|half)"
+    r"|(?:may|can) repeat|\w+ (?:week|day)s? (?:on|off)\b(?! \w)|on,? (?:and |then )?\w+ (?:week|day)s? off"
+    r"|(?:of|in) (?:each|every|a \d)"
     r"|(?:and|plus|or) (?:\d[\d.]*|one|two|half)(?: ?mg| units| tab\w*)? (?:at|in the|q\.?[hp])))"
 )
-_CLAUSE_END = re.compile(r"[^,.;\n]{0,40}")
+_CLAUSE_END = re.compile(r"(?:[^,.;\n]|\.\d)*")
 _OPEN_CUES = ("unit", "timing", "doubt")  # Only their first words are known.
 _BEFORE = re.compile(
     r"(?i)(?:(?P<total>(?:\b(?:for |to )?(?:a )?total(?:l?ing| daily)?(?: dose| dosage)?(?: of| is|:)?|=))"

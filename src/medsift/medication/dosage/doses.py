@@ -37,6 +37,7 @@ _VOCABULARY = {
             "2": "ii",
             "3": "iii",
             "a": "an",
+            "{tablet}": "t",
             "": "whole full heaping level additional extra more of body weight ( ) chewable oral nasal vaginal rectal",
         }
     ),
@@ -149,7 +150,7 @@ def _parts(line: str, combination: bool | None) -> list[Quantity]:
         if unit and unit not in _DRUGS and unit not in _AMOUNTS and unit != "%":
             return []
         value = quantity(numbers, unit)
-        if " - " not in numbers or unit in _AMOUNTS or numbers.startswith("upto"):
+        if " - " not in numbers or unit in _AMOUNTS or numbers.startswith(("upto", "0 ")):
             return [value] if value else []
         if value and value.low < value.high:
             ratio = value.high / value.low
@@ -175,7 +176,7 @@ def _parts(line: str, combination: bool | None) -> list[Quantity]:
 
 def _dilution(line: str) -> Dose | None:
     """ "1:100,000" is one gram in 100,000 mL."""
-    one, _, volume = line.replace(" ", "").partition(":")
+    one, _, volume = line.removesuffix(" U").replace(" ", "").partition(":")
     volume = volume.replace(".", "")
     if one == "1" and volume.isdecimal() and volume.endswith("000") and 1000 <= int(volume[:9]) <= 1_000_000:
         return Dose("concentration", (Quantity(1.0, 1.0, "g"),), quantity(volume, "mL"))

@@ -39,6 +39,7 @@ FLAT_COLUMNS: dict[str, type] = {
     "dosage_summary": str,
     "dosage_unparsed": str,
 }
+_DURATION = list(FLAT_COLUMNS).index("duration_low")
 _EMPTY = (None,) * len(FLAT_COLUMNS)
 
 
@@ -58,6 +59,8 @@ def flat_dosage(steps: Sequence[Dosage]) -> tuple[Cell, ...]:
     cells: list[Cell] = [sum(not step.superseded for step in steps)]
     for groups in zip(*map(_cell_groups, current), strict=True):
         cells += groups[0] if len(set(groups)) == 1 else (None,) * len(groups[0])
+    if len({step.sequence for step in current}) > 1:  # One step's length is not the course's.
+        cells[_DURATION : _DURATION + 3] = None, None, None
     return *cells, summary(steps) or None, " | ".join(text for step in steps for text in step.unparsed) or None
 
 

@@ -40,6 +40,7 @@ def find_limit(text: str, spans: Sequence[Span], frequencies: Sequence[Span], ba
             timed = any(span.end <= start for span in frequencies)
             if not (timed and (own or bare)) or any(span.start <= start < span.end for span in frequencies):
                 continue
+        own |= any(start < span.start < position for span in spans)
         daily = bool(match["period"] or match["daily"] or match["mdd"])
         return Limit(match[0], match["quantity"], daily, own or bare), range(start, position if own or bare else start)
     return None, range(0)

@@ -31,7 +31,7 @@ def read_mention(
     steps, is_hyphenated = _steps(wordings, limit, None)
     if is_hyphenated and (combination := _is_combination(drug.text)) is not None:
         steps, _ = _steps(wordings, limit, combination)
-    if reason and any([step.as_needed for step in steps]):
+    if reason and any(step.as_needed for step in steps):
         reasons = tuple([span.text for span in reason])
         return tuple([replace(step, as_needed_for=reasons) if step.as_needed else step for step in steps])
     return steps

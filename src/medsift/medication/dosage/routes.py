@@ -49,7 +49,15 @@ _ROUTES = {
 ROUTE_CODES = {route: code for route, (code, _) in _ROUTES.items()}
 _SPELLINGS = spellings({route: written for route, (_, written) in _ROUTES.items()})
 _AS_WRITTEN = {word: word for word in _SPELLINGS}
-_PHRASES = {"per os": "po", "under the skin": "sc", "under skin": "sc", "sub - q": "sc", "sub q": "sc", "s / c": "sc"}
+_PHRASES = {
+    "into the skin": "sc",
+    "per os": "po",
+    "under the skin": "sc",
+    "under skin": "sc",
+    "sub - q": "sc",
+    "sub q": "sc",
+    "s / c": "sc",
+}
 # Words of a second route that only describe the first: "nasal cannula", "inhaled by mouth", "nasogastric tube".
 _DESCRIBED_BY = {
     "inhalation": {"oral", "nasal"},

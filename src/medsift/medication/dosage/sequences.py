@@ -22,7 +22,9 @@ def relate_steps(wordings: list[Wording], amounts: list[Amounts], steps: list[Fi
 def _take_stated_total(wordings: list[Wording], amounts: list[Amounts], steps: list[Fields]) -> Parts:
     """Remove a last step that only sums up the others: "for a total of 60 mg daily"."""
     last = amounts[-1]
-    if not last.total or last.amount or wordings[-1].link == "then":
+    plain = steps[-1].keys().isdisjoint(("when", "times", "weekdays", "as_needed", "duration"))
+    sums_up = wordings[-1].link == "bracket" and plain and (steps[-1].get("frequency") == ONCE or last.spread)
+    if not (last.total or sums_up) or last.amount or wordings[-1].link == "then":
         return ()
     daily = steps[-1].get("period") == DAY or (last.spread and last.spread.spread_over == "d")
     wording = wordings.pop()
@@ -40,17 +42,17 @@ def _order(wordings: list[Wording], steps: list[Fields]) -> bool:
         before, step, link = steps[index - 1], steps[index], wordings[index].link
         if link == "then" or before["superseded"] or step["superseded"]:
             sequence += 1
-        elif link == "with" and _side_by_side(before, step):
+        elif link in ("with", "comma") and _side_by_side(before, step, link == "comma"):
             pass
         else:
             sequence += 1
             ended = any(name in before for name in ("duration", "count", "until", "days"))
-            sure &= ended and link == "with"
+            sure &= ended and link in ("with", "comma")
         step["sequence"] = sequence
     return sure
 
 
-def _side_by_side(first: Fields, second: Fields) -> bool:
+def _side_by_side(first: Fields, second: Fields, only_a_comma: bool) -> bool:
     def moments(step: Fields) -> tuple[object, ...]:
         return step.get("when"), step.get("times"), step.get("weekdays"), step.get("as_needed")
 
@@ -58,7 +60,9 @@ def _side_by_side(first: Fields, second: Fields) -> bool:
         return False
     if "duration" in first and first["duration"] != second.get("duration"):
         return False
-    return moments(first) != moments(second)
+    # In "900 mg a day, 300 in the morning and 600 at night" the rest spells out the first.
+    spelt_out = only_a_comma and not any(moments(first)) and ("when" in second or "times" in second)
+    return moments(first) != moments(second) and not spelt_out
 
 
 def _share(wordings: list[Wording], amounts: list[Amounts], steps: list[Fields]) -> None:

@@ -15,14 +15,16 @@ from medsift.medication.engine import RuleEngine
 MAX_SIG_CHARACTERS = 5000
 
 # What may stand between the spans without adding to them.
-_EMPTY_WORDS = """take takes taken taking give given apply use insert inject instill instil inhale place put chew dissolve
-    swallow administer infuse spray mix drink start begin continue increase increased decrease decreased reduce reduced
-    change changed taper sig rx directions please then and plus followed by to from of a an the at on in into via with
-    for or as be thereafter after that also dose was now initially first route s es sparingly liberally thinly generously"""
+_EMPTY_WORDS = """take takes taken taking tk give given apply use insert inject instill instil inhale place put chew
+    dissolve swallow administer infuse spray mix drink start begin continue increase increased decrease decreased
+    reduce reduced change changed sig rx directions please then and plus followed by to from of a an the at in into
+    via with for or as be thereafter after that also dose was initially first route s es sparingly liberally thinly
+    generously delayed extended sustained immediate release er xr sr xl dr ec e.c chewable disintegrating"""
 _EMPTY = (
     r"(?:(?:#|\b(?:disp(?:ense)?|qty|quantity|refills?|rf)\b[ :.#x]*)\d+(?: (?:tab|cap)\w*)?|\b(?:\d+|no) refills?\b"
-    r"|\b(?:then (?:stop|discontinue|off)\W*\Z|(?:thin|small|pea.sized) (?:layer|film|amount|coat)|affected (?:skin|areas?)"
-    rf"|(?:(?:full )?glass of |plenty of )?water|{'|'.join(_EMPTY_WORDS.split())})\b|[^\w/<>+*=?%]|(?<=-)>)"
+    r"|\b(?:then (?:stop|discontinue|off)\W*\Z|(?:thin|small|pea.sized) (?:layer|film|amount|coat)"
+    r"|affected (?:skin|areas?)|(?:(?:full )?glass of |plenty of )?water|on(?= \w)"
+    rf"|{'|'.join(_EMPTY_WORDS.split())})\b|[^\w/<>+*=?%]|(?<=-)>)"
 )
 _EMPTY_START = re.compile(rf"(?i){_EMPTY}*")
 _AS_DIRECTED = re.compile(
@@ -101,6 +103,8 @@ def _gaps(text: str, read: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
 
 def _remainder(text: str, start: int, end: int) -> Span | None:
     """A stretch without the empty words at either end."""
+    if text[start:end].strip().lower() == "on" and end < len(text):  # At the end it may be "omni nocte".
+        return None
     opening = _EMPTY_START.match(text[start:end])
     start += opening.end() if opening else 0
     for word in reversed(list(_WORD.finditer(text, start, end))):
@@ -123,8 +127,9 @@ def _flagged(steps: tuple[Dosage, ...], left: list[Span], sig: Medication, text:
     for span in dosing:
         if _MORE_TIMES.match(span.text) and any(_adjoins(each, span, text) for each in sig.frequency):
             lost |= {"frequency": None, "period": None, "interval": False}
-        touches = any(_adjoins(span, each, text) or _adjoins(each, span, text) for each in sig.dose)
-        if touches and (span.text[0].isdigit() or span.text[-1].isdigit() or not span.text[-1].isalpha()):
+        leads = (span.text[0].isdigit() and len(span.text) < 8) or not span.text[-1].isalpha()
+        trails = not span.text[0].isalnum() or not any(map(str.isalpha, span.text))
+        if any((leads and _adjoins(span, each, text)) or (trails and _adjoins(each, span, text)) for each in sig.dose):
             lost |= {"strength": (), "strength_per": None, "amount": None, "dose": (), "rate": None}
     kept = [replace(step, **lost) for step in steps] or [Dosage()]
     flagged = {text for step in kept for text in step.unparsed}

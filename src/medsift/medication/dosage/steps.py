@@ -18,8 +18,11 @@ from medsift.medication.dosage.words import HOURS
 _NOTHING = Dosage()
 _OD = re.compile(r"(?i)\bo\.?d\b\.?")
 _DIVIDED_INTO = re.compile(r"(?i)\b(?:in|into) (?!divided|equally|split)(\w+(?:(?:-| to | or )\w+)?)")
+_ONCE_OR_TWICE = {"once": "1 dose", "twice": "2 doses"}
 _SWALLOWED = ("tablet", "capsule", "pill")
-_INHALED = ("puff", "inhaler", "inhalation")
+_ROUTE_OF_FORM: dict[tuple[str | None, str | None], str] = {("topical", "patch"): "transdermal"} | {
+    ("oral", form): "inhalation" for form in ("puff", "inhaler", "inhalation")
+}
 _NOT_EYE_FORMS = (*_SWALLOWED, "puff", "inhaler", "patch", "suppository", "sachet", "packet", "syrup", "spray")
 _EYE_ROUTES = (None, "ophthalmic", "topical", "intravitreal", "subconjunctival", "intracameral", "retrobulbar")
 
@@ -64,7 +67,7 @@ def _plain_fields(wording: Wording, found: Amounts) -> Fields:
     unparsed: tuple[str, ...] = ()
     if routes:
         route, site = read_route(" ".join(routes))
-        fields.update(route="inhalation" if route == "oral" and form in _INHALED else route, site=site)
+        fields.update(route=_ROUTE_OF_FORM.get((route, form), route), site=site)
         unparsed += () if route else tuple(routes)
     if frequency:
         if "o" in frequency.lower() and (od := _OD.search(frequency)):
@@ -106,7 +109,9 @@ def _apply_limit(limit: Limit, steps: list[Fields]) -> bool:
     """False if the limit may lower a total and cannot be applied."""
     if not limit.own:
         return not any(step.get("as_needed") for step in steps)
-    quantity = re.sub(r"(?i)\btimes?\b|(?<=\d) ?x$", " doses", limit.quantity)
+    quantity = re.sub(
+        r"(?i)\btimes?\b|(?<=\d) ?x$", " doses", _ONCE_OR_TWICE.get(limit.quantity.lower(), limit.quantity)
+    )
     doses = read_dose(quantity)
     most = doses[0].parts[0] if len(doses) == 1 and len(doses[0].parts) == 1 and not doses[0].spread_over else None
     if most and limit.daily and doses[0].kind in ("drug", "amount", "number"):
@@ -135,7 +140,9 @@ def _add_doses(fields: Fields, found: Amounts, wording: Wording) -> Parts:
     form, route, site = fields.get("form"), fields.get("route"), fields.get("site")
     strength, dose = strength_and_dose(found, form, route, site)
     daily: Parts = ()
-    if wording.divided or (found.total and not found.amount and fields.get("frequency", ONCE) != ONCE):
+    if found.total and not (found.amount or wording.divided) and "frequency" in fields:
+        dose = dose if (fields["frequency"], fields["period"]) == (ONCE, DAY) else ()  # "A total of 10 mg, q2h".
+    if wording.divided:
         daily, dose = dose if _divide(fields, wording) else (), ()
         if found.amount:  # The day's tablets, not one dose's.
             found.amount = Quantity(found.amount.low, found.amount.high, f"{found.amount.unit or ''}/d")

@@ -80,9 +80,6 @@ _VOCABULARY = TIME_UNITS | spellings(
     }
 )
 _PHRASES = {
-    "m per wk per f": "mon wed fri",
-    "m - wk - f": "mon wed fri",
-    "m , wk , f": "mon wed fri",
     "bed x": "bed",
     "night x": "night",
     "lunch x": "lunch",
@@ -127,6 +124,8 @@ _PARTS_OF_DAY = {"MORN": 0, "WAKE": 0, "NOON": 1, "AFT": 2, "EVE": 3, "NIGHT": 4
     relation + meal: part for relation in _RELATIONS.values() for meal, part in (("M", 0), ("D", 1), ("V", 3))
 }
 _JOINING = frozenset(("and", ",", "at", "in", "every", "per", "-", "to"))
+_SHORT_DAY = r"(?:mo?|tu?|we?|th|fr?|sa|su)\b"
+_SHORT_DAYS = re.compile(rf"(?i)\b{_SHORT_DAY}(?: ?[-/,] ?{_SHORT_DAY})+")
 _LATIN_RANGE = re.compile(r"(\d) x per d (?:-|to|or) (\d x per d)")
 _ASIDE = re.compile(r"(?i)on an empty stomach")  # It has no code, and changes no number.
 _AS_NEEDED = re.compile(r"(?i)p\.? ?r\.? ?n\b|needed|required|necessary")
@@ -138,11 +137,20 @@ def read_frequency(text: str) -> Fields:
     if aside := _ASIDE.search(text):
         rest = read_frequency(text[: aside.start()] + text[aside.end() :])
         return rest | {"unparsed": (*rest.get("unparsed", ()), aside[0])}
-    line = plain(text, _VOCABULARY).replace("- prn", "prn")
+    line = plain(_SHORT_DAYS.sub(_spelt_days, text), _VOCABULARY).replace("- prn", "prn")
     if " x per d " in line:
         line = _LATIN_RANGE.sub(r"\1 to \2", line)
     fields = _read_clauses(_PHRASE.sub(lambda match: _PHRASES[match[0]], line))
     return {"unparsed": (text,), "as_needed": bool(_AS_NEEDED.search(text))} if fields is None else fields
+
+
+def _spelt_days(match: re.Match[str]) -> str:
+    """ "M-F" is five days, and "M-W-F" three."""
+    letters = re.findall("[a-z]+", match[0].lower())
+    days = [next(day for day in WEEKDAYS if day.startswith(start)) for start in letters]
+    if len(set(days)) < len(days):  # The second T of "M/T/W/T/F".
+        return match[0]
+    return (" to " if days == ["mon", "fri"] and "-" in match[0] else " ").join(days)
 
 
 def _read_clauses(line: str) -> Fields | None:
@@ -304,7 +312,7 @@ _DURATION_VOCABULARY = TIME_UNITS | spellings(
         "finish supply taper trial duration ~",
     }
 )
-_DURATION = re.compile(rf"(?:1 )?({RANGE})? ?(?:- )?({_UNIT}|{{\w+}}|/ (?:7|52|12))(?: 1)?")
+_DURATION = re.compile(rf"(?:1 )?({RANGE})? ?(?:- )?({_UNIT}|{{\w+}}|/ (?:7|52|12))")
 _FRACTIONS_OF = {"/ 7": "d", "/ 52": "wk", "/ 12": "mo"}  # British shorthand: 5/7 is five days.
 _OPEN_ENDED = re.compile(r"(?i)until|till?\b|through|indefinite|life|long.?term|ongoing|chronic|permanent")
 

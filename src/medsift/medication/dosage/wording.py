@@ -1,7 +1,8 @@
-"""The words of each step: its spans, and whatever beside them changes their meaning. No offsets, so it can be cached."""
+"""The words of each step: its spans, and whatever beside them changes their meaning."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Literal
 
@@ -13,8 +14,9 @@ from medsift.document.span import Span
 from medsift.medication.dosage.cues import Role, cues_after, has_cue_after, role_before, variable_before
 from medsift.medication.dosage.limits import Limit, find_limit
 from medsift.medication.dosage.timing import read_frequency
+from medsift.medication.dosage.words import CACHE_SIZE
 
-Link = Literal["then", "with", "unsure"]
+Link = Literal["then", "with", "comma", "bracket", "unsure"]
 
 
 class Wording(Struct, frozen=True, gc=False):
@@ -32,7 +34,9 @@ class Wording(Struct, frozen=True, gc=False):
 
 _THEN = re.compile(r"(?i)then|follow|after|increas|decreas|reduc|chang|switch|taper|titrat|\bto\b|\bnow\b|>|→")
 _WITH = re.compile(r"(?i)[\s,;.]*(?:and|plus|with|&|\+)?\s*(?:also |take |give |inject |an additional )*")
-_OR = re.compile(r"(?i)\bor\b|alternat")
+_OR = re.compile(r"(?i)\bor\b|alternat\w*|except")
+_PATCH = re.compile("patch|duragesic|nitro.?dur|minitran|butrans|tts|transderm|nicoderm|androderm|climara|vivelle")
+_PACK = re.compile("dose ?pa[ck]|taper")
 _NOTHING = range(0)
 _text, _start = attrgetter("text"), attrgetter("start")
 
@@ -67,9 +71,20 @@ def word_steps(
             for index, each in enumerate(regimens)
         ]
         _link_steps(steps, regimens, text)
-    if variable := variable_before(text, drug):
-        steps[0] = replace(steps[0], variable=steps[0].variable + variable)
+        if len(steps) == 2 and steps[1].superseded and not steps[0].superseded:  # "To 40 mg from 20 mg".
+            steps.reverse()
+    forms, variable = _implied_by(drug.text)
+    variable += variable_before(text, drug)
+    if forms or variable:
+        steps[0] = replace(steps[0], forms=steps[0].forms or forms, variable=steps[0].variable + variable)
     return tuple(steps), limit, reason
+
+
+@lru_cache(CACHE_SIZE)
+def _implied_by(name: str) -> tuple[tuple[str, ...], str]:
+    """The form that a name has in it, and whether it is a pack whose doses fall."""
+    name = name.lower()
+    return ("patch",) * bool(_PATCH.search(name)), "pack" * bool(_PACK.search(name))
 
 
 def _is_open(frequencies: Sequence[Span]) -> bool:
@@ -90,7 +105,11 @@ def _word_step(
         role = role_before(text, span, read)
         if role in ("", "restated") and regimen.form and _precedes_form(span, regimen):
             role = "each"
-        doses += ((span.text, "" if role == "restated" and not doses else role),)
+        if role == "restated" and (
+            not doses or (drug.text and len(doses) == 1 and regimen.dose[0].start <= drug.end + 2)
+        ):
+            role = "bracketed" if doses else ""  # After a drug's name, "500 mg (2 tablets)" may be 500 or 1000.
+        doses += ((span.text, role),)
     step = Wording(
         doses,
         tuple(map(_text, regimen.route)) if regimen.route else (),
@@ -139,7 +158,11 @@ def _link_steps(steps: list[Wording], regimens: Sequence[Regimen], text: str) ->
         own = [span for span in regimen.dose + regimen.frequency + regimen.duration if span.start >= previous_end]
         if index:
             between = text[previous_end : min(map(_start, own))] if own else "or"
-            steps[index] = replace(steps[index], link=_link(between))
+            choice = _OR.search(between) if own else None
+            doubts = (
+                (*steps[index].doubts, choice[0]) if choice and not steps[index - 1].doubts else steps[index].doubts
+            )
+            steps[index] = replace(steps[index], link=_link(between), doubts=doubts)
             if steps[index - 1].durations and "then" in between.lower():  # A planned step is no old value.
                 steps[index - 1] = replace(steps[index - 1], superseded=False)
         previous_end = max([previous_end, *(span.end for span in spans_of(regimen))])
@@ -176,4 +199,6 @@ def _link(between: str) -> Link:
         return "unsure"
     if _THEN.search(between):
         return "then"
-    return "with" if _WITH.fullmatch(between) else "unsure"
+    if not between.strip(" ,;.\n"):
+        return "comma"
+    return "with" if _WITH.fullmatch(between) else "bracket" if between.strip() == "(" else "unsure"

@@ -7,7 +7,7 @@ from medsift.document.dosage import Quantity
 
 # A leading zero, as in "05 mg", is likely a lost decimal point, so it is no number.
 NUMBER = r"(?:[1-9]\d{0,8}|0(?=\.\d*[1-9]))(?:\.\d+)?"
-RANGE = rf"(?:upto )?{NUMBER}(?: (?:-|to|or) {NUMBER})?"
+RANGE = rf"(?:upto |0 (?:-|to) )?{NUMBER}(?: (?:-|to|or) {NUMBER})?"
 CACHE_SIZE = 1 << 14
 
 
@@ -46,7 +46,7 @@ _TOKEN = re.compile(
     r"m\^?2\b|[a-z]+(?:\.[a-z]+)*(?:\(e?s\))?\.?|(?<![\d/])(?:1/[2348]|2/3|3/4)(?![\d/]|\.\d)"
     r"|\d{1,3}(?: 000)+\b|\d+(?:[.,:]\d+)*|\.\d+|[^\s.]"
 )
-_REPEATED = re.compile(r"([a-z]+) ?\((\d+)\)")
+_REPEATED = re.compile(r"([a-z]+|\d+) ?\((\d+|[a-z]+)\)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?")
 _FRACTION = re.compile(
     r"(?<!\S)(?:(?:(\d+) (?:- |and )?)?(\d)/(\d)"
@@ -89,7 +89,8 @@ def quantity(numbers: str, unit: str | None = None) -> Quantity | None:
 
 def _said_once(match: re.Match[str]) -> str:
     """A pharmacy's "two (2)" is one number."""
-    return match[2] if str(NUMBER_WORDS.get(match[1])) == match[2] else match[0]
+    digits, word = sorted(match.groups())
+    return digits if str(NUMBER_WORDS.get(word)) == digits else match[0]
 
 
 def _with_decimal_point(token: str) -> str:

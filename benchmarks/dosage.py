@@ -1,0 +1,52 @@
+"""Dosage values, reconciliation and FHIR: python benchmarks/dosage.py ../shared"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import dosage_measures as measures
+
+from medsift.medication.dosage.sig import parse_sigs
+from medsift.models import extractor
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/medication/dosage"))
+from sig_table import has_wrong_number, results
+
+
+def report(job, measure, value):
+    print(json.dumps({"job": job, "measure": measure, "medsift": round(value, 2), "peer": None, "peer_name": None}))
+
+
+def seconds(work, *arguments):
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
+def main(shared):
+    notes = measures.read_notes(shared)
+    extract = extractor.Extractor("rules").extract
+    with patch.object(extractor, "dosage_of", lambda *_: ()):
+        without = min(seconds(extract, notes) for _ in range(4))
+    report("dosage values", "time added to extraction, first pass (%)", 100 * (seconds(extract, notes) / without - 1))
+    warm = min(seconds(extract, notes) for _ in range(3))
+    report("dosage values", "time added to extraction, later passes (%)", 100 * (warm / without - 1))
+
+    notes = extract(notes)
+    report("dosage values", "dose and frequency spans with values (%)", measures.spans_with_values(notes))
+    report("reconcile", "row F1 on 25 discharge summaries", measures.final_list_f1(notes))
+    count, faults = measures.fhir_faults(notes, shared)
+    report("FHIR", f"faults in {count:,} resources", len(faults))
+
+    table = results()
+    right = sum(expected == found for _, expected, found in table)
+    report("sigs", f"fully right of {len(table)} (%)", 100 * right / len(table))
+    report("sigs", "with a wrong number", sum(has_wrong_number(expected, found) for _, expected, found in table))
+    distinct = [f"{number} mg, {sig}" for number in range(1, 51) for sig, _, _ in table]
+    report("sigs", "distinct sigs a second", len(distinct) / seconds(parse_sigs, distinct))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,43 @@
+import csv
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from medsift.cli import build
+from medsift.errors import InputError
+
+
+def sig(*arguments, **options):
+    return CliRunner().invoke(build(), ["sig", *map(str, arguments)], catch_exceptions=False, **options)
+
+
+def test_sigs_as_arguments():
+    records = [json.loads(line) for line in sig("1/2 tab bid", "10 mg/kg q8h").stdout.splitlines()]
+    assert [record["id"] for record in records] == ["1", "2"]
+    assert records[0]["dosage"][0]["amount"] == {"low": 0.5, "high": 0.5, "unit": "{tablet}"}
+
+
+def test_lines_keep_their_numbers(tmp_path):
+    (tmp_path / "sigs.txt").write_bytes(b"\xef\xbb\xbf5 mg daily\r\n\r\nask nurse\r\n")
+    assert [json.loads(line)["id"] for line in sig(tmp_path / "sigs.txt").stdout.splitlines()] == ["1", "3"]
+    assert "not understood: ask nurse" in sig(tmp_path / "sigs.txt", "--format", "table").stdout
+
+
+def test_a_table_keeps_every_row_and_its_text_stays_text(tmp_path):
+    (tmp_path / "in.csv").write_text("id;SIG\na;500 mg bid\nb;\nc;=1+1\n")
+    assert sig(tmp_path / "in.csv", "-o", tmp_path / "out.csv").exit_code == 0
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    assert [(row["id"], row["daily_dose_high"]) for row in rows] == [("a", "1000.0"), ("b", ""), ("c", "")]
+    assert not rows[2]["sig"].startswith("=")
+
+
+def test_bad_input(tmp_path):
+    (tmp_path / "in.csv").write_text("id,directions\na,1 tab\n")
+    assert sig(tmp_path / "in.csv").exit_code == 2
+    assert sig(tmp_path / "in.csv", "--text-column", "directions").exit_code == 0
+    assert sig("a" * 6000).exit_code == 2
+    with pytest.raises(InputError, match="also an input"):
+        sig(tmp_path / "in.csv", "-o", tmp_path / "in.csv")
+    with pytest.raises(InputError, match=r"missing\.csv"):
+        sig(tmp_path / "missing.csv")

@@ -1,0 +1,119 @@
+from medsift.document import Document
+from medsift.medication.reconcile import RECONCILED_COLUMNS, reconcile, reconciled_rows
+from medsift.models.extractor import Extractor
+
+EXTRACTOR = Extractor("rules")
+SUMMARY = """ALLERGIES: Penicillin.
+
+FAMILY HISTORY: Her mother takes warfarin.
+
+MEDICATIONS ON ADMISSION:
+1. Lasix 20 mg daily
+2. Synthroid 0.1 mg daily
+3. Ibuprofen 600 mg tid
+4. Amlodipine 5 mg daily
+5. Metformin 500 mg bid
+6. Atorvastatin 40 mg nightly
+
+HOSPITAL COURSE: She received furosemide 80 mg IV twice daily and heparin 5000 units subcutaneously q8h.
+Ibuprofen was discontinued. Metformin was held. We considered digoxin. Lisinopril was held and then restarted.
+
+DISCHARGE MEDICATIONS:
+1. Furosemide 40 mg po daily
+2. Levothyroxine 100 mcg daily
+3. Lisinopril 10 mg daily
+4. Lipitor
+"""
+
+
+def listed(text):
+    return {row.name.lower(): row for row in reconcile(EXTRACTOR.extract([text])[0])}
+
+
+def outcomes(text):
+    return {name: (row.status, row.change) for name, row in listed(text).items()}
+
+
+def test_a_discharge_summary():
+    assert outcomes(SUMMARY) == {
+        "furosemide": ("active", "changed"),
+        "levothyroxine": ("active", "continued"),
+        "ibuprofen": ("stopped", "stopped"),
+        "amlodipine": ("stopped", "stopped"),
+        "metformin": ("held", None),
+        "lipitor": ("active", "continued"),
+        "heparin": ("inpatient", None),
+        "digoxin": ("hypothetical", None),
+        "lisinopril": ("active", "new"),
+        "penicillin": ("allergy", None),
+    }
+    rows = listed(SUMMARY)
+    assert [name for name, row in rows.items() if row.omitted] == ["amlodipine"]
+    assert list(rows)[-1] == "penicillin"
+    assert str(rows["furosemide"].dosage[0].total_daily_dose[0]) == "40 mg"
+    assert str(rows["lipitor"].dosage[0].dose[0]) == "40 mg"
+
+
+def test_each_row_leads_to_its_mentions():
+    (document,) = EXTRACTOR.extract([SUMMARY])
+    row = reconcile(document)[0]
+    assert [document.medications[each].drug.text for each in row.mentions] == ["Lasix", "furosemide", "Furosemide"]
+    cells = dict(zip(RECONCILED_COLUMNS, reconciled_rows(document)[0], strict=True))
+    start, end = map(int, cells["mentions"].split("; ")[0].split("-"))
+    assert (SUMMARY[start:end], cells["daily_dose_high"]) == ("Lasix", 40)
+
+
+def test_the_discharge_list_wins_wherever_it_stands():
+    rows = listed("DISCHARGE MEDICATIONS: Lasix 40 mg daily.\n\nHOSPITAL COURSE: Lasix 80 mg IV was stopped.")
+    assert (rows["lasix"].status, rows["lasix"].dosage[0].dose[0].high, rows["lasix"].change) == ("active", 40, None)
+
+
+def test_a_partial_list_stops_nothing():
+    start = "HOME MEDICATIONS: Lisinopril 10 mg daily.\n\nHOSPITAL COURSE: Uneventful. "
+    for end in (
+        "She was discharged home with Percocet and Colace.",
+        "\n\nDISCHARGE MEDICATIONS: Percocet and Colace. Resume all home medications.",
+    ):
+        assert outcomes(start + end) == {
+            "lisinopril": ("active", "continued"),
+            "percocet": ("active", "new"),
+            "colace": ("active", "new"),
+        }
+
+
+def test_a_hospital_dose_is_not_carried_home():
+    rows = listed("HOSPITAL COURSE: He was given Cipro 400 mg IV q12h.\n\nDISCHARGE MEDICATIONS: Cipro.")
+    assert (rows["cipro"].status, rows["cipro"].dosage) == ("active", ())
+
+
+def test_a_clinic_note_ends_with_its_plan():
+    text = (
+        "MEDICATIONS: Zoloft 50 mg daily, Ambien 5 mg qhs, aspirin 81 mg daily.\n\n"
+        "PLAN: Increase sertraline to 100 mg daily. Stop Ambien. Start trazodone 50 mg qhs."
+    )
+    assert outcomes(text) == {
+        "sertraline": ("active", "changed"),
+        "ambien": ("stopped", "stopped"),
+        "aspirin": ("active", "continued"),
+        "trazodone": ("active", "new"),
+    }
+
+
+def test_a_combination_is_not_its_ingredient_and_an_allergy_is_not_a_drug_taken():
+    text = "ALLERGIES: Oxycodone.\n\nMEDICATIONS: Percocet 5/325 prn, Tylenol 500 mg prn, oxycodone 5 mg prn."
+    rows = reconcile(EXTRACTOR.extract([text])[0])
+    assert [(len(row.ingredients), row.status) for row in rows] == [
+        (2, "active"),
+        (1, "active"),
+        (1, "active"),
+        (1, "allergy"),
+    ]
+
+
+def test_two_products_of_one_ingredient_have_no_total():
+    (row,) = listed("DISCHARGE MEDICATIONS:\n1. OxyContin 20 mg q12h\n2. Oxycodone 5 mg q4h prn").values()
+    assert [(step.dose[0].high, step.total_daily_dose) for step in row.dosage] == [(20, ()), (5, ())]
+
+
+def test_no_medications():
+    assert reconcile(Document("a", "Well.")) == []
