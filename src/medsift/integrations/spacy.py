@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, minibatch
 
-from medsift.batch.annotator import Annotator, entity_annotator, medication_annotator
-from medsift.document import Document
-from medsift.formats.jsonl import to_record
+# spaCy imports this module for every pipeline that anyone makes, so the rest of medsift waits until it is used.
+if TYPE_CHECKING:
+    from medsift.batch.annotator import Annotator
 
 # Records are plain dicts, so that a Doc survives `to_bytes`, DocBin and `n_process`.
 for _name in ("medsift_medications", "medsift_entities"):
@@ -20,13 +20,16 @@ Span.set_extension("medsift", default=None, force=True)
 
 @dataclass
 class Component:
-    annotator: Annotator
+    annotator: "Annotator"
     set_ents: bool
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
+        from medsift.document import Document
+        from medsift.formats.jsonl import to_record
+
         for docs in minibatch(stream, batch_size):
             found = self.annotator([Document(str(number), doc.text) for number, doc in enumerate(docs, 1)])
             for doc, document in zip(docs, found, strict=True):
@@ -60,6 +63,8 @@ def make_medications(
     min_confidence: float = 0,
     set_ents: bool = True,
 ) -> Component:
+    from medsift.batch.annotator import medication_annotator
+
     return Component(
         medication_annotator(model, terms=terms, vocabulary=vocabulary, min_confidence=min_confidence), set_ents
     )
@@ -69,4 +74,6 @@ def make_medications(
 def make_entities(
     nlp: Language, name: str, model: str = "concepts", min_confidence: float = 0, set_ents: bool = True
 ) -> Component:
+    from medsift.batch.annotator import entity_annotator
+
     return Component(entity_annotator(model, min_confidence=min_confidence), set_ents)
