@@ -1,6 +1,8 @@
 """Dosage values, reconciliation and FHIR: python benchmarks/dosage.py ../shared"""
 
 import json
+import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -25,14 +27,33 @@ def seconds(work, *arguments):
     return time.process_time() - start
 
 
+def command_seconds(shared, setup):
+    """CPU seconds of a whole `medsift extract`, to JSONL."""
+    script = f"from medsift.models import extractor; from medsift.cli import main; {setup}; main()"
+    notes = shared / "data/notes/mtsamples.jsonl"
+    before = os.times()
+    subprocess.run(
+        [sys.executable, "-c", script, "extract", notes, "--model", "rules"], stdout=subprocess.DEVNULL, check=True
+    )
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def main(shared):
+    setups = ("pass", "extractor.dosage_of = lambda *_: ()")
+    whole, bare = map(min, zip(*([command_seconds(shared, setup) for setup in setups] for _ in range(4)), strict=True))
+    report("dosage values", "time added to medsift extract (%)", 100 * (whole / bare - 1))
     notes = measures.read_notes(shared)
     extract = extractor.Extractor("rules").extract
     with patch.object(extractor, "dosage_of", lambda *_: ()):
         without = min(seconds(extract, notes) for _ in range(4))
-    report("dosage values", "time added to extraction, first pass (%)", 100 * (seconds(extract, notes) / without - 1))
+    report(
+        "dosage values",
+        "time added to Extractor.extract, first pass (%)",
+        100 * (seconds(extract, notes) / without - 1),
+    )
     warm = min(seconds(extract, notes) for _ in range(3))
-    report("dosage values", "time added to extraction, later passes (%)", 100 * (warm / without - 1))
+    report("dosage values", "time added to Extractor.extract, later passes (%)", 100 * (warm / without - 1))
 
     notes = extract(notes)
     report("dosage values", "dose and frequency spans with values (%)", measures.spans_with_values(notes))

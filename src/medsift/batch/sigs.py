@@ -35,7 +35,7 @@ def run_sigs(
     if format not in _FORMATS:
         raise InputError(f"sigs cannot be written as {format}; choose from {', '.join(_FORMATS)}")
     if path:
-        check_destination(path, format, filter(_is_file, arguments))
+        check_destination(path, format, [each for each in arguments if _is_file(each)])
     bad = 0
     rows = (row for number, each in enumerate(arguments, 1) for row in _rows(each, number, columns, encoding))
     separator, compression = "\t" if format == "tsv" else ",", split_suffix(path or "")[1]

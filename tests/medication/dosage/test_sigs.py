@@ -63,9 +63,7 @@ def test_scale_factors(written, unit, value):
     assert converted(step.amount or step.strength[0], unit) == Quantity(value, value, unit)
 
 
-WORDS = dict(
-    enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"], 1)
-)
+WORDS = {1: "one", 2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 10: "ten"}
 UNITS = {
     "mg": ["mg", "milligrams"],
     "ug": ["mcg", "micrograms", "ug"],

@@ -35,12 +35,26 @@ def sort_doses(doses: tuple[tuple[str, Role], ...], combination: bool | None) ->
     found = Amounts([])
     for text, role in doses:
         values = read_dose(text, combination) if role != "unsure" else ()
+        if values and values[-1].kind == "amount" and _is_dispensed(values[-1].parts[0]):
+            values = ()
         if not values:
             found.unparsed.append(text)
         for dose in values:
             if not _place(found, dose, role, text):  # Two of a kind: neither can be trusted.
-                return Amounts([text for text, _ in doses], variable=found.variable)
+                rivals = {each for each, _ in doses if any(_rivals(dose, one) for one in read_dose(each, combination))}
+                return sort_doses(
+                    tuple((each, "unsure" if each in rivals else its) for each, its in doses), combination
+                )
     return found
+
+
+def _rivals(one: Dose, other: Dose) -> bool:
+    return one.kind == other.kind or {one.kind, other.kind} <= {"drug", "concentration", "number"}
+
+
+def _is_dispensed(amount: Quantity) -> bool:
+    """No one is told to take 30 tablets at a time."""
+    return amount.high >= 20 and amount.unit in ("{tablet}", "{capsule}", "{pill}")
 
 
 def _place(found: Amounts, dose: Dose, role: Role, text: str) -> bool:
@@ -78,7 +92,8 @@ def _place(found: Amounts, dose: Dose, role: Role, text: str) -> bool:
     elif _by_size(found.stated) != _by_size(parts):
         found.by_size, found.stated = (parts, found.stated) if _by_size(parts) else (found.stated, parts)
     else:
-        return len(parts) == 1 and converted(parts[0], found.stated[0].unit) == found.stated[0]
+        same = converted(parts[0], found.stated[0].unit)
+        return len(parts) == 1 and (same == found.stated[0] if same else role == "restated")  # "1.25 mg (50,000 IU)".
     return True
 
 

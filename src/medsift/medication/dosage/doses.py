@@ -96,6 +96,8 @@ def _read(line: str, combination: bool | None) -> Dose | None:
     if line.count(" ") > 3:
         line = _REPEATED_UNIT.sub(r"\1 \3 \4 \2", line)
     first, *divisors = line.split(" / ")
+    if divisors and divisors[0] in ("kg", "m2", "min", "h") and combination is None:
+        combination = False  # "2-20 mcg/kg/min".
     parts = _parts(first, combination)
     if not parts:
         return _dilution(line)

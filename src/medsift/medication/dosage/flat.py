@@ -106,25 +106,25 @@ def summary(steps: Sequence[Dosage]) -> str:
         if index:
             line += "; and " if step.sequence == steps[index - 1].sequence else "; then "
         last = index + 1 == len(steps) or steps[index + 1].sequence != step.sequence
-        line += "was " * step.superseded + ", ".join(filter(None, _phrases(step, with_total=last)))
+        line += "was " * step.superseded + ", ".join(map(str, filter(None, _phrases(step, with_total=last))))
     return line
 
 
-def _phrases(step: Dosage, *, with_total: bool) -> list[str | None]:
+def _phrases(step: Dosage, *, with_total: bool) -> list[object]:
     every = step.interval and step.frequency == ONCE
     counted = step.amount and (step.amount.unit or "").startswith(f"{{{step.form}}}")
     return [
         _strength(step),
-        step.amount and str(step.amount),
+        step.amount,
         f"dose {_parts(step.dose)}" if step.dose and (step.dose != step.strength or step.strength_per) else None,
-        step.rate and str(step.rate),
+        step.rate,
         "variable" * step.variable,
         None if counted else step.form,
         step.route,
         step.site,
         step.frequency and (f"every {step.period}" if every else f"{step.frequency} per {step.period}"),
         f"x{step.count}" if step.count else None,
-        " ".join(filter(None, (step.offset and str(step.offset), *step.when, *step.times, *step.weekdays))),
+        " ".join(filter(None, (str(step.offset or ""), *step.when, *step.times, *step.weekdays))),
         f"days {' '.join(map(str, step.days))}" if step.days else None,
         ("as needed" + " for " * bool(step.as_needed_for) + " or ".join(step.as_needed_for)) * step.as_needed,
         step.given_over and f"over {step.given_over}",

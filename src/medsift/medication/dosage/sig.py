@@ -19,7 +19,7 @@ _EMPTY_WORDS = """take takes taken taking tk give given apply use insert inject 
     dissolve swallow administer infuse spray mix drink start begin continue increase increased decrease decreased
     reduce reduced change changed sig rx directions please then and plus followed by to from of a an the at in into
     via with for or as be thereafter after that also dose was initially first route s es sparingly liberally thinly
-    generously delayed extended sustained immediate release er xr sr xl dr ec e.c chewable disintegrating"""
+    generously according delayed extended sustained immediate release er xr sr xl dr ec e.c chewable disintegrating"""
 _EMPTY = (
     r"(?:(?:#|\b(?:disp(?:ense)?|qty|quantity|refills?|rf)\b[ :.#x]*)\d+(?: (?:tab|cap)\w*)?|\b(?:\d+|no) refills?\b"
     r"|\b(?:then (?:stop|discontinue|off)\W*\Z|(?:thin|small|pea.sized) (?:layer|film|amount|coat)"
@@ -118,7 +118,9 @@ def _flagged(steps: tuple[Dosage, ...], left: list[Span], sig: Medication, text:
     """Keep the text that no span covers, and take back each number that it may change."""
     last = max((span.end for step in sig.regimens for span in spans_of(step)), default=0)
     dosing = [span for span in left if _DOSING.search(span.text)]
-    unknown = [span for span in left if span.start < last and not _BODY_SITE.search(span.text)]
+    # Advice in a clause of its own, after the sig, leaves the sig as it is.
+    within = [span for span in left if span.start < last or not re.search("[,.;(]", text[last - 1 : span.start])]
+    unknown = [span for span in within if not _BODY_SITE.search(span.text)]
     lost: dict[str, object] = {"total_daily_dose": ()} if dosing or unknown else {}
     for span in unknown:
         # "twise daily" is not daily, and "1 and 1/5 tablets" is not five.

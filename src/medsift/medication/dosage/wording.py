@@ -35,6 +35,7 @@ class Wording(Struct, frozen=True, gc=False):
 _THEN = re.compile(r"(?i)then|follow|after|increas|decreas|reduc|chang|switch|taper|titrat|\bto\b|\bnow\b|>|→")
 _WITH = re.compile(r"(?i)[\s,;.]*(?:and|plus|with|&|\+)?\s*(?:also |take |give |inject |an additional )*")
 _OR = re.compile(r"(?i)\bor\b|alternat\w*|except")
+_TO_START = re.compile(r"(?i)\b(?:start|begin|will be started)\b[^.;]*\Z")
 _PATCH = re.compile("patch|duragesic|nitro.?dur|minitran|butrans|tts|transderm|nicoderm|androderm|climara|vivelle")
 _PACK = re.compile("dose ?pa[ck]|taper")
 _NOTHING = range(0)
@@ -143,6 +144,8 @@ def _with_cue(step: Wording, kind: str, words: str, dose: int | None) -> Wording
             return replace(step, divided=words)
         case "variable":
             return replace(step, variable=step.variable + words)
+        case "once":
+            return replace(step, frequency=step.frequency or "once")
         case "timing":
             return replace(step, frequency=f"{step.frequency} {words}".strip())
         case "each" if dose is not None:
@@ -153,7 +156,7 @@ def _with_cue(step: Wording, kind: str, words: str, dose: int | None) -> Wording
 
 
 def _link_steps(steps: list[Wording], regimens: Sequence[Regimen], text: str) -> None:
-    previous_end = 0
+    previous_start = previous_end = 0
     for index, regimen in enumerate(regimens):
         own = [span for span in regimen.dose + regimen.frequency + regimen.duration if span.start >= previous_end]
         if index:
@@ -163,8 +166,11 @@ def _link_steps(steps: list[Wording], regimens: Sequence[Regimen], text: str) ->
                 (*steps[index].doubts, choice[0]) if choice and not steps[index - 1].doubts else steps[index].doubts
             )
             steps[index] = replace(steps[index], link=_link(between), doubts=doubts)
-            if steps[index - 1].durations and "then" in between.lower():  # A planned step is no old value.
+            opening = text[max(previous_start - 40, 0) : previous_start]
+            # A planned step is no old value.
+            if (steps[index - 1].durations and "then" in between.lower()) or _TO_START.search(opening):
                 steps[index - 1] = replace(steps[index - 1], superseded=False)
+        previous_start = min(map(_start, spans_of(regimen)), default=0)
         previous_end = max([previous_end, *(span.end for span in spans_of(regimen))])
 
 
