@@ -12,15 +12,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger("medsift").info("Compiling for this machine. This happens once; later runs start quickly.")
+def _announce(message: str) -> None:
+    logging.getLogger("medsift").info(message)
 
 
 @cache
@@ -49,12 +49,17 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
             with suppress(OSError):
                 self.flush()
         if compiled is None:
-            _announce()
+            _announce("Compiling for this machine. This happens once; later runs start quickly.")
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, compiled)
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, target_context: Any) -> None:
+        _announce("Compiling for this machine. To keep the result, set NUMBA_CACHE_DIR to a writable folder.")
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
@@ -63,8 +68,10 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         if isinstance(dispatcher, Dispatcher):
-            with suppress(RuntimeError):  # Raised when no folder is writable.
+            try:
                 vars(dispatcher)["_cache"] = _ForgivingCache(function)
+            except RuntimeError:  # No folder is writable.
+                vars(dispatcher)["_cache"] = _NoCache()
         return cast(Function, dispatcher)
 
     return decorate

@@ -42,23 +42,31 @@ def mark_names(terms: Matches, is_name: Bools) -> None:
         is_name[token] = _is_sure_drug(terms, token) and not terms.flags[terms.numbers[token]] & Flag.CLASS
 
 
+@helper
+def _promise(page: Page, terms: Matches, sentence: int) -> int:
+    """2 if the sentence probably speaks of a drug, 1 if it has a doubtful name, and otherwise 0."""
+    doubtful, unknown, giving = False, False, False
+    for token in range(page.sentences[sentence], page.sentences[sentence + 1]):
+        flags = page.word_flags[page.word_ids[token]]
+        unknown |= not flags & Flag.KNOWN
+        giving |= flags & Flag.GIVING != 0
+        if terms.lengths[token] > 0 and terms.tags[terms.numbers[token]] == Tag.DRUG:
+            if not terms.flags[terms.numbers[token]] & DOUBTFUL:
+                return 2
+            doubtful = True
+    return 2 if giving and (unknown or doubtful) else int(doubtful)
+
+
 @kernel
-def choose_sentences(page: Page, terms: Matches, sections: Bytes, chosen: Bools) -> None:
+def choose_sentences(page: Page, terms: Matches, sections: Bytes, document_sentences: Ints, chosen: Bools) -> None:
     """Most sentences have nothing to do with drugs. Choose those that may, and their neighbours."""
-    for sentence in range(len(sections)):
-        listed = sections[sentence] >= Section.MEDICATIONS
-        drug, doubtful, unknown, giving = False, False, False, False
-        for token in range(page.sentences[sentence], page.sentences[sentence + 1]):
-            flags = page.word_flags[page.word_ids[token]]
-            unknown |= not flags & Flag.KNOWN
-            giving |= flags & Flag.GIVING != 0
-            if terms.lengths[token] > 0 and terms.tags[terms.numbers[token]] == Tag.DRUG:
-                doubtful = True
-                drug |= not terms.flags[terms.numbers[token]] & DOUBTFUL
-        if drug or (giving and (unknown or doubtful)):
-            chosen[max(sentence - 3, 0) : sentence + 2] = True
-        elif doubtful or listed:
-            chosen[sentence] = True
+    for document in range(len(document_sentences) - 1):
+        first, stop = document_sentences[document], document_sentences[document + 1]
+        for sentence in range(as_int(first), stop):
+            promise = _promise(page, terms, sentence)
+            chosen[sentence] |= promise > 0 or sections[sentence] >= Section.MEDICATIONS
+            for near in range(max(sentence - 3, first), min(sentence + 2, stop) if promise == 2 else 0):
+                chosen[near] = True
 
 
 @helper

@@ -89,7 +89,7 @@ class Lexicon:
         terms.add(labs, Tag.LAB, [0] * len(labs))
         terms.add(problems, Tag.PROBLEM, [Flag.ACRONYM.value if term.isupper() else 0 for term in problems])
         rows = [line.split("\t") for line in self.lines("imported") + self.lines("drugs.tsv")[1:]]
-        terms.add([row[0] for row in rows], Tag.DRUG, [_drug_flags(*row[:3]) for row in rows])
+        terms.add([row[0] for row in rows], Tag.DRUG, [_drug_flags(*row) for row in rows])
         for source, kept_flags in (("learnt", Flag.REMOVED), ("user", Flag.REMOVED | Flag.ADDED)):
             for line in self.lines(source):
                 spelling, name, tag, flags = _user_term(line, "terms")
@@ -128,9 +128,12 @@ def is_plain_term(text: str) -> bool:
     return len(text) < _LONGEST_TERM - 20 and text[:1].isalnum() and not re.search("[=:;,]", text)
 
 
-def _drug_flags(term: str, kind: str, caution: str) -> int:
+def _drug_flags(term: str, kind: str, caution: str, ingredients: str | None = None) -> int:
     # A brand that is also a word shows by its capital; "saline" has only its context, as an analyte does.
-    return _KINDS.get(kind, 0) | _CAUTIONS["lab" if caution == "word" and term[0].islower() else caution]
+    flags = _KINDS.get(kind, 0) | _CAUTIONS["lab" if caution == "word" and term[0].islower() else caution]
+    if ingredients is None:
+        return flags | Flag.IMPORTED.value
+    return flags | Flag.INSULIN.value if "insulin" in ingredients else flags
 
 
 def _user_term(line: str, place: str) -> tuple[str, str, Tag, int]:

@@ -27,14 +27,14 @@ _LEARNT_REACH = 40
 class Links(NamedTuple):
     drugs: Ints
     spans: Ints
-    count: Ints  # One value.
+    filled: Ints  # One value: how many links there are.
 
 
 @helper
 def link(links: Links, drug: int, span: int) -> None:
-    if links.count[0] < len(links.drugs):
-        links.drugs[links.count[0]], links.spans[links.count[0]] = drug, span
-        links.count[0] += 1
+    if links.filled[0] < len(links.drugs):
+        links.drugs[links.filled[0]], links.spans[links.filled[0]] = drug, span
+        links.filled[0] += 1
 
 
 @helper
@@ -63,6 +63,8 @@ def _reaches_back(chunks: Chunks, place: int, drug: int, words: int, has_dose: b
         return words <= _LEARNT_REACH
     subject = before(tags, place, _LEADING_SIG)
     if subject > drug and (tags[subject] == Tag.LAB or (tags[subject] == Tag.OF and tags[subject - 1] == Tag.LAB)):
+        return False
+    if subject > drug and chunks.flags[subject] & Flag.REMOVED:
         return False
     if subject > drug and among(tags[subject], WORDS) and not chunks.flags[subject] & Flag.FUNCTION_WORD:
         # Another item of the list, which is not a drug that we know: its sig is its own.
@@ -165,6 +167,9 @@ def _continues_sig(chunks: Chunks, first: int) -> bool:
     tags, words, spans, doses, place = chunks.tags, 0, 0, 0, first
     while tags[place] != Tag.END:
         if tags[place] == Tag.DRUG or tags[place] == Tag.LAB or tags[place] == Tag.UNKNOWN:
+            return False
+        is_subject = tags[place] == Tag.OTHER and not chunks.flags[place] & Flag.FUNCTION_WORD
+        if is_subject and spans == 0 and tags[place + 1] == Tag.DOSE:
             return False
         words += tags[place] == Tag.OTHER
         spans += among(tags[place], SIG)

@@ -50,7 +50,7 @@ def _name_part(chunks: Chunks, head: int, at: int) -> int:
     if flags[at] & Flag.CLASS_ENDING and is_one_word:
         return 1
     if tags[at] == Tag.DRUG:
-        return 1 if (flags[at] | flags[head]) & Flag.INSULIN or (is_class and flags[at] & Flag.CLASS) else 0
+        return 1 if flags[at] & flags[head] & Flag.INSULIN or (is_class and flags[at] & Flag.CLASS) else 0
     if _is_hyphen(chunks, at) and flags[at + 1] & Flag.NAME_ENDING:
         return 2
     if (tags[at] == Tag.SLASH or _is_hyphen(chunks, at)) and tags[at + 1] == Tag.DRUG:

@@ -183,7 +183,7 @@ def _follow_topics(chunks: Chunks, links: Links, openings: Ints, used: Ints) -> 
             last = (
                 -1
                 if names_section and not chunks.flags[place] & Flag.ACRONYM
-                else _heading_end(chunks, as_int(place), openings[sentence] == 1)
+                else _heading_end(chunks, as_int(place), openings[sentence] != 0)
             )
             bullet = openings[sentence] == 1 and heading_last >= 0 and tags[after(tags, place + 1, WORDS)] == Tag.COLON
             if last >= 0 or (openings[sentence] and not bullet):

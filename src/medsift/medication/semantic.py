@@ -77,11 +77,13 @@ class _Compiled:
 
     @cached_property
     def speller(self) -> SpellChecker:
-        terms = self.terms
+        # An imported vocabulary has too many rare names that lie close to other words.
+        drug, left_out = Tag.DRUG.value, DOUBTFUL | Flag.IMPORTED
+        rows = enumerate(zip(self.terms.spellings, self.terms.tags, self.terms.flags, strict=True))
         names = {
-            spelling.lower(): entry if tag == Tag.DRUG and not flags & DOUBTFUL else -1
-            for entry, (spelling, tag, flags) in enumerate(zip(terms.spellings, terms.tags, terms.flags, strict=True))
-            if (tag == 1 or flags) and len(spelling) > _SHORTEST_NAME and spelling.isalpha()
+            spelling.lower(): entry if tag == drug and not flags & left_out else -1
+            for entry, (spelling, tag, flags) in rows
+            if (tag == drug or flags) and len(spelling) > _SHORTEST_NAME and spelling.isalpha()
         }
         return SpellChecker({name: entry for name, entry in names.items() if entry >= 0})
 
@@ -91,9 +93,9 @@ def _meaning(label: str) -> tuple[int, int, int]:
     if status == "swapped":
         return Tag.CUE, Flag.SWAP, _meaning(f"stopped.{place}")[2]
     if place == "later":
-        return Tag.OUTCOME, 0, 16 * STATUSES.index(status)  # type: ignore[arg-type]
+        return Tag.OUTCOME, 0, 16 * STATUSES.index(status)
     if place:
-        return Tag.CUE, 0, 16 * STATUSES.index(status) + Part[place.upper()]  # type: ignore[arg-type]
+        return Tag.CUE, 0, 16 * STATUSES.index(status) + Part[place.upper()]
     tag, flags = _FLAGGED_LABELS.get(label) or (Tag[label.upper()], 0)
     return tag, flags, -1
 
@@ -143,7 +145,7 @@ class SemanticTagger:
         mark_names(terms, is_name)
         sections = find_sections(batch, is_name)
         is_chosen = np.zeros(len(batch.markers), np.bool_)
-        choose_sentences(page, terms, sections.kinds, is_chosen)
+        choose_sentences(page, terms, sections.kinds, batch.document_sentences, is_chosen)
         return Reading(
             page, terms, sections, is_chosen, *self._chunk(batch, page, terms, sections, is_chosen.nonzero()[0])
         )

@@ -104,9 +104,17 @@ def _later_cue(chunks: Chunks, drug: int) -> int:
 @helper
 def _is_this_encounter(chunks: Chunks, drug: int) -> bool:
     """Whether this sentence or the one before speaks of the emergency room, or of today."""
-    for place in range(max(drug - _FAR, 0), min(drug + _FAR, len(chunks.tags))):
-        if chunks.flags[place] & Flag.ENCOUNTER and -1 <= chunks.sentences[place] - chunks.sentences[drug] <= 0:
+    place = drug
+    while chunks.tags[place] != Tag.END and place < drug + _FAR:
+        place += 1
+    while place > max(drug - _FAR, 0) and chunks.sentences[drug] - chunks.sentences[place] <= 1:
+        if chunks.flags[place] & Flag.ENCOUNTER:
             return True
+        if chunks.gaps[place] == Gap.PARAGRAPH or (
+            chunks.tags[place - 1] == Tag.END and chunks.firsts[place - 1] != chunks.firsts[place]
+        ):
+            break
+        place -= 1
     return False
 
 

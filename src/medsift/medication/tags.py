@@ -90,18 +90,19 @@ class Flag(IntEnum):
     ACRONYM = 1 << 22
     ADDED = 1 << 23  # By the user, whom no rule or learner overrules.
     REMOVED = 1 << 24
-    AMOUNT = 1 << 25  # A dose that is a count or a volume, not a strength.
-    PERCENT = 1 << 26
-    LAB_UNIT = 1 << 27
-    AS_NEEDED = 1 << 28
-    SWAP = 1 << 29  # A cue that stops a drug only if another one follows.
-    EXCEPTION = 1 << 30
-    PAST_TENSE = 1 << 31
+    IMPORTED = 1 << 25
+    AMOUNT = 1 << 26  # A dose that is a count or a volume, not a strength.
+    PERCENT = 1 << 27
+    LAB_UNIT = 1 << 28
+    AS_NEEDED = 1 << 29
+    SWAP = 1 << 30  # A cue that stops a drug only if another one follows.
+    EXCEPTION = 1 << 31
+    PAST_TENSE = 1 << 32
     # Of a mention.
-    SPELLED = 1 << 32
-    GUESSED = 1 << 33
-    LEARNT = 1 << 34  # A learner found it, so it belongs to some drug.
-    IN_LIST = 1 << 35  # In a section that lists drugs.
+    SPELLED = 1 << 33
+    GUESSED = 1 << 34
+    LEARNT = 1 << 35  # A learner found it, so it belongs to some drug.
+    IN_LIST = 1 << 36  # In a section that lists drugs.
 
 
 DOUBTFUL = Flag.ALSO_WORD | Flag.ALSO_LAB | Flag.ACRONYM

@@ -112,10 +112,13 @@ def _given_tokens(documents: Sequence[Document], document_chars: Ints) -> tuple[
     limits = np.repeat(document_chars[1:], counts) - len(_BETWEEN_DOCUMENTS)
     if not np.all((offsets <= starts) & (starts < ends) & (ends <= limits)) or np.any(starts[1:] < ends[:-1]):
         raise InputError("a document's tokens overlap, are out of order or lie outside its text")
+    marks = [tokens.sentences for tokens in given]
+    bounds, sizes = np.concatenate(marks), [len(each) for each in marks]
+    if np.any((bounds < 0) | (bounds > np.repeat(counts, sizes))):
+        raise InputError("a document's sentences lie outside its tokens")
     # Marking the boundaries, rather than joining the lists, leaves no sentence empty or across two documents.
     is_boundary = np.zeros(len(starts) + 1, np.bool_)
-    shifts = np.repeat(document_tokens[:-1], [len(tokens.sentences) for tokens in given])
-    is_boundary[np.concatenate([tokens.sentences for tokens in given]) + shifts] = is_boundary[document_tokens] = True
+    is_boundary[bounds + np.repeat(document_tokens[:-1], sizes)] = is_boundary[document_tokens] = True
     sentences = np.flatnonzero(is_boundary).astype(np.int32)
     gaps = np.empty(len(starts), np.uint8)
     gaps[1:] = starts[1:] > ends[:-1]

@@ -75,13 +75,13 @@ class PatternMatcher:
         literals = {key: row for row, key in enumerate(sorted(set().union(*sets) - {ANY_NUMBER, ANY_WORD}), 1)}
         self._literals = key_table(np.array(list(literals), np.uint64), np.array(list(literals.values())), missing=0)
         # A symbol is a literal (0 for any other token) together with what it is: a mark, a number or a word.
-        takes = np.zeros((len(literals) + 1, 3, len(sets)), np.bool_)
+        by_shape = np.zeros((len(literals) + 1, 3, len(sets)), np.bool_)
         for keys, number in sets.items():
-            takes[[literals[key] for key in keys if key in literals], :, number] = True
+            by_shape[[literals[key] for key in keys if key in literals], :, number] = True
             for wildcard, shape in ((ANY_NUMBER, Shape.NUMBER), (ANY_WORD, Shape.LOWER)):
                 if wildcard in keys:
-                    takes[:, shape, number] = True
-        takes = takes.reshape(-1, len(sets))
+                    by_shape[:, shape, number] = True
+        takes = by_shape.reshape(-1, len(sets))
         token_sets = np.array([sets[keys] for keys in automaton.keys], np.int32)
         rules = np.full(len(token_sets), -1, np.int32)
         rules[list(automaton.accepts)] = list(automaton.accepts.values())
