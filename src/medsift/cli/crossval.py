@@ -31,7 +31,7 @@ def command(
     from medsift.parallel import progress_bar
 
     if output is not None:
-        _check_output(output)
+        _check_output(output, learning)
     tagger = learning.tagger()
     documents, types = learning.documents()
     with progress_bar() as progress:
@@ -40,14 +40,13 @@ def command(
         )
     print(msgspec.json.format(msgspec.json.encode(result.to_dict())).decode() if as_json else result.to_text())
     if output is not None:
-        write_corpus(result.predicted, output, inputs=learning.inputs())
+        write_corpus(result.predicted, output)
 
 
-def _check_output(output: Path) -> None:
+def _check_output(output: Path, learning: Learning) -> None:
     from medsift.formats.corpus import SUFFIXES
     from medsift.formats.streams import split_suffix
 
     if split_suffix(output)[0] not in SUFFIXES:
         raise InputError(f"-o {output}: name a file that ends in .jsonl or .conll; the scores go to standard output")
-    if not output.parent.is_dir():
-        raise InputError(f"{output.parent}: no such folder")
+    learning.check_output(output)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,9 +120,17 @@ class Learning:
             raise InputError(f"--types names {', '.join(absent)}, but the corpus's types are {', '.join(present)}")
         return documents, sorted(set(listed(self.types))) or present
 
-    def inputs(self) -> list[Path]:
-        """The files that an output may not replace."""
-        return [*self.corpus, *(self.lexicon or ()), *(self.unlabelled or ())]
+    def check_output(self, output: Path) -> None:
+        """Find what would stop the writing now, and not after the training."""
+        if str(output) == "-" or (output.exists() and not output.is_file()):
+            raise InputError(f"-o {output}: this output needs the name of a file")
+        if not output.parent.is_dir():
+            raise InputError(f"{output.parent}: no such folder")
+        if not os.access(output.parent, os.W_OK):
+            raise InputError(f"{output.parent}: the folder cannot be written to")
+        inputs = (*self.corpus, *(self.lexicon or ()), *(self.unlabelled or ()))
+        if output.exists() and any(source.exists() and output.samefile(source) for source in inputs):
+            raise InputError(f"{output} is also an input; choose another output")
 
 
 def _terms(path: Path) -> list[str]:

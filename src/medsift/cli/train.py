@@ -1,7 +1,6 @@
 """medsift train"""
 
 import logging
-import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,6 @@ from typing import Annotated
 import typer
 
 from medsift.cli.learner_options import Learning, with_learning
-from medsift.errors import InputError
 
 
 @with_learning
@@ -22,7 +20,7 @@ def command(
     from medsift.text.batch import tokenize
     from medsift.text.spans import gold_spans
 
-    _check_output(output, learning.inputs())
+    learning.check_output(output)
     tagger = learning.tagger()
     documents, types = learning.documents()
     batch = tokenize(documents)
@@ -40,15 +38,3 @@ def command(
         "Trained %s on %s in %.1f s. Wrote %s (%.1f MB), which holds words of the corpus.",
         *(tagger.method, summary, time.monotonic() - started, output, output.stat().st_size / 1e6),
     )
-
-
-def _check_output(output: Path, inputs: list[Path]) -> None:
-    """Before training rather than after it."""
-    if str(output) == "-" or output.is_dir() or (output.exists() and not output.is_file()):
-        raise InputError(f"-o {output}: a model is written to a file; name one, such as model.medsift")
-    if not output.parent.is_dir():
-        raise InputError(f"{output.parent}: no such folder")
-    if not os.access(output.parent, os.W_OK):
-        raise InputError(f"{output.parent}: the folder cannot be written to")
-    if output.exists() and any(source.exists() and output.samefile(source) for source in inputs):
-        raise InputError(f"{output} is also an input; choose another output")

@@ -24,8 +24,8 @@ from medsift.taggers.svm.expansion import (
 from medsift.taggers.svm.vectors import Subset, Vectors
 
 _MOST_EPOCHS = 20_000
-_SETTLED = 0.5
-STRAGGLERS = 0.02  # A duel is settled when no more than this share of its vectors is beyond the tolerance.
+_SETTLED = 0.5  # Times the tolerance: an error that is not worth an update.
+STRAGGLERS = 0.2  # Times the tolerance: the share of a duel's vectors that may still be beyond it.
 _CELLS_PER_VECTOR = 24
 _MOST_KEPT = 1 << 26  # Neighbours that are remembered from one epoch to the next.
 _PENALTY = 0.15  # On the sum of the coefficients, as a share of a vector's kernel with itself.
@@ -46,6 +46,7 @@ class _State(NamedTuple):
     order: Ints
     firsts: Longs  # Where each vector's neighbours are kept in the workspace. A stop of 0 means that they are not.
     stops: Longs
+    room: int  # How many neighbours can be kept.
 
 
 def solve(
@@ -53,18 +54,19 @@ def solve(
 ) -> tuple[float, Floats]:
     """Fill in the coefficients, and return the bias and the weights: for degree 1, those of the subset's features.
 
-    `bias` is where the bias starts, or None for no bias. No margin ends further than `tolerance` from where it belongs.
+    `bias` is where the bias starts, or None for no bias. Margins end within about `tolerance` of where they belong.
     """
     sizes = np.diff(members.vectors.starts)
     norms = (1.0 + sizes) ** degree - 1
-    expansion, work, cells = None, None, len(members.features)
+    expansion, work, cells, kept = None, workspace(0, 0, 0), len(members.features), 0
     if degree > 1:
         expansion = expansion_of(members, degree, _CELLS_PER_VECTOR * len(sizes))
         kept = min(int(np.sum(np.diff(expansion.posting_starts) ** 2)), _MOST_KEPT)
         work, cells = workspace(int(sizes.max()), len(sizes), expansion.common, kept), cell_count(expansion.common)
     weights = np.zeros(cells, np.float32)
     penalty = 0.0 if bias is None else _PENALTY * (1 + float(norms.mean()))
-    state = _State(norms, weights, np.arange(len(sizes), dtype=np.int32), *np.zeros((2, len(sizes)), np.int64))
+    firsts, stops = np.zeros((2, len(sizes)), np.int64)
+    state = _State(norms, weights, np.arange(len(sizes), dtype=np.int32), firsts, stops, kept)
     found = _ascend(members.vectors, expansion, work, problem, state, bias or 0.0, penalty, tolerance, seed)
     return found, weights
 
@@ -115,7 +117,7 @@ def _ascend(
     vectors: Vectors, expansion: Expansion | None, work: Workspace, problem: Problem, state: _State, bias: float,
     penalty: float, tolerance: float, seed: int,
 ) -> float:  # fmt: skip
-    norms, weights, order, firsts, stops = state
+    norms, weights, order, firsts, stops, room = state
     coefficients, balance, filled = problem.coefficients, 0.0, 0
     for vector in range(len(order)):
         if coefficients[vector] != 0:
@@ -143,7 +145,7 @@ def _ascend(
                     stop = first + find_neighbours(
                         expansion, features, work, work.neighbours[first:], work.gains[first:]
                     )
-                    if stop <= _MOST_KEPT:
+                    if stop <= room:
                         firsts[vector], stops[vector], filled = first, stop, stop
                 margin += _weighted_total(coefficients, work.neighbours[first:stop], work.gains[first:stop])
 
@@ -163,7 +165,7 @@ def _ascend(
                 kept += 1
         if was_whole:
             bias += penalty * balance
-            is_last = kept <= STRAGGLERS * len(order) and abs(penalty * balance) <= _SETTLED * tolerance
+            is_last = kept <= STRAGGLERS * tolerance * len(order) and abs(penalty * balance) <= _SETTLED * tolerance
         if is_last and not kept:
             break
         active = kept or len(order)

@@ -140,11 +140,8 @@ class SvmTagger(Tagger):
         if len(chosen) and not 0 <= chosen.min() <= chosen.max() < count:
             raise IndexError("a sentence number is out of range")
         observed = model.features.observe(batch, None if sentences is None else chosen)
-        # An entity tends to go on: forwards from B or I to I, and backwards from I alone.
-        states = np.arange(model.space.states, dtype=np.int32)
-        guesses = states + states % 2 if self.direction == "forward" else states * (1 - states % 2)
         reader = self._reader(model.features, model.space, batch, observed)
-        return choose_states(model.tables, reader, batch.sentences, chosen, guesses)
+        return choose_states(model.tables, reader, batch.sentences, chosen)
 
     def to_stored(self) -> Stored:
         model = self._model

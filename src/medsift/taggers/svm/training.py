@@ -108,7 +108,9 @@ class _Training:
         standing = self.standings[first, second]
         inside = np.append(ours[1], theirs[1])
         missed = np.count_nonzero(_places(standing.members, inside) < 0)
-        if standing.tolerance <= tolerance and missed <= STRAGGLERS * np.count_nonzero(standing.coefficients):
+        if standing.tolerance <= tolerance and missed <= STRAGGLERS * tolerance * np.count_nonzero(
+            standing.coefficients
+        ):
             return False
         is_support = standing.coefficients != 0
         members = np.unique(np.concatenate([standing.members[is_support], ours[0], theirs[0]]))

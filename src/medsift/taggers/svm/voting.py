@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medsift.arrays import Floats, Ints
+from medsift.arrays import Bytes, Floats, Ints
 from medsift.jit import as_int, helper, kernel
 from medsift.taggers.svm.expansion import Workspace
 from medsift.taggers.svm.rows import padded
@@ -52,7 +52,7 @@ def _elect(
 
 @kernel
 def _tag(
-    linear: Linear | None, polynomial: Polynomial | None, reader: Reader, bounds: Ints, sentences: Ints, guesses: Ints,
+    linear: Linear | None, polynomial: Polynomial | None, reader: Reader, bounds: Ints, sentences: Ints, guesses: Bytes,
     features: Ints, work: Workspace, tally: Floats, states: Ints, margins: Floats,
 ) -> None:  # fmt: skip
     for sentence in sentences:
@@ -60,15 +60,19 @@ def _tag(
         for number in range(stop - first):
             token = first + number if reader.step > 0 else stop - 1 - number
             count = read(reader, states, first, stop, token, features)
-            state = _elect(linear, polynomial, features[:count], reader.states, as_int(guesses[state]), work, tally)
+            own = guesses[reader.word_ids[token]]
+            winner = _elect(linear, polynomial, features[:count], reader.states, as_int(own[state]), work, tally)
+            own[state], state = winner, winner
             states[token], margins[token] = state, tally[_WEAKEST, state]
 
 
-def choose_states(tables: Tables, reader: Reader, bounds: Ints, sentences: Ints, guesses: Ints) -> tuple[Ints, Floats]:
-    """Each token's state and that state's least margin; O and infinity outside these sentences.
-
-    `guesses` has the likeliest state to follow each state. It changes only the speed.
-    """
+def choose_states(tables: Tables, reader: Reader, bounds: Ints, sentences: Ints) -> tuple[Ints, Floats]:
+    """Each token's state and that state's least margin; O and infinity outside these sentences."""
+    # The state to try first changes only the speed. It is the last that this word had after the same state, and at
+    # the outset the one that goes on with an entity: forwards I after B or I, and backwards I after I.
+    before = np.arange(reader.states, dtype=np.uint8)
+    usual = before + before % 2 if reader.step > 0 else before * (1 - before % 2)
+    guesses = np.tile(usual, (len(reader.word_starts), 1))
     states, margins = np.zeros(bounds[-1], np.int32), np.full(bounds[-1], np.inf, np.float32)
     features, tally = np.empty(reader.most, np.int32), np.empty((4, padded(reader.states)), np.float32)
     _tag(*tables, reader, bounds, sentences, guesses, features, tables.workspace(reader.most), tally, states, margins)
