@@ -27,6 +27,7 @@ class Page(NamedTuple):
     gaps: Bytes
     sentences: Ints
     markers: Bytes
+    document_sentences: Ints
 
 
 @helper
@@ -58,10 +59,10 @@ def _promise(page: Page, terms: Matches, sentence: int) -> int:
 
 
 @kernel
-def choose_sentences(page: Page, terms: Matches, sections: Bytes, document_sentences: Ints, chosen: Bools) -> None:
+def choose_sentences(page: Page, terms: Matches, sections: Bytes, chosen: Bools) -> None:
     """Most sentences have nothing to do with drugs. Choose those that may, and their neighbours."""
-    for document in range(len(document_sentences) - 1):
-        first, stop = document_sentences[document], document_sentences[document + 1]
+    for document in range(len(page.document_sentences) - 1):
+        first, stop = page.document_sentences[document], page.document_sentences[document + 1]
         for sentence in range(as_int(first), stop):
             promise = _promise(page, terms, sentence)
             chosen[sentence] |= promise > 0 or sections[sentence] >= Section.MEDICATIONS
@@ -97,8 +98,10 @@ def _longest(page: Page, terms: Matches, patterns: Matches, token: int) -> tuple
 @kernel
 def chunk(page: Page, terms: Matches, patterns: Matches, sections: Bytes, chosen: Ints, chunks: Chunks) -> int:
     chunks.tags[0] = Tag.END
-    count = 1
+    count, document = 1, 0
     for sentence in chosen:
+        while page.document_sentences[document + 1] <= sentence:
+            document += 1
         token, end = as_int(page.sentences[sentence] + page.markers[sentence]), as_int(page.sentences[sentence + 1])
         listed = Flag.IN_LIST.value if sections[sentence] >= Section.MEDICATIONS else 0
         while token < end:
@@ -120,7 +123,7 @@ def chunk(page: Page, terms: Matches, patterns: Matches, sections: Bytes, chosen
             count += 1
             token = stop
         chunks.firsts[count] = chunks.stops[count] = end
-        chunks.tags[count], chunks.sentences[count] = Tag.END, sentence
+        chunks.tags[count], chunks.entries[count], chunks.sentences[count] = Tag.END, document, sentence
         count += 1
     return count
 

@@ -90,6 +90,8 @@ class _Compiled:
 
 def _meaning(label: str) -> tuple[int, int, int]:
     status, _, place = label.partition(".")
+    if status == "tolerated":
+        return Tag.CUE, Flag.EXCEPTION, _meaning(f"negated.{place}")[2]
     if status == "swapped":
         return Tag.CUE, Flag.SWAP, _meaning(f"stopped.{place}")[2]
     if place == "later":
@@ -139,13 +141,13 @@ class SemanticTagger:
         words = batch.words
         flags = look_up(compiled.word_flags, words.keys) | _SHAPE_FLAGS.take(words.shapes)
         flags[words.ends - words.starts < _SHORTEST_NAME] |= Flag.KNOWN.value
-        page = Page(batch.word_ids, flags, batch.gaps, batch.sentences, batch.markers)
+        page = Page(batch.word_ids, flags, batch.gaps, batch.sentences, batch.markers, batch.document_sentences)
         terms = Matches(*compiled.phrases.longest(batch), *compiled.term_meanings)
         is_name = np.empty(len(batch), np.bool_)
         mark_names(terms, is_name)
         sections = find_sections(batch, is_name)
         is_chosen = np.zeros(len(batch.markers), np.bool_)
-        choose_sentences(page, terms, sections.kinds, batch.document_sentences, is_chosen)
+        choose_sentences(page, terms, sections.kinds, is_chosen)
         return Reading(
             page, terms, sections, is_chosen, *self._chunk(batch, page, terms, sections, is_chosen.nonzero()[0])
         )

@@ -33,6 +33,7 @@ _NAMES = _IN_LIST | SIG | tag_set(Tag.DRUG)
 _END_OR_DRUG = tag_set(Tag.END, Tag.DRUG, Tag.SEMICOLON)
 _ENDS_CLAUSE = tag_set(Tag.END, Tag.SEMICOLON, Tag.CONTRAST, Tag.GIVE, Tag.FINDING)
 _ENDS_SENTENCE = tag_set(Tag.END)
+_WHOLE_NOTE = 3000
 _FAR = 40  # Chunks.
 _TO_SCHEDULE = SILENT | tag_set(Tag.DOSE, Tag.ROUTE, Tag.FORM, Tag.COMMA)
 
@@ -119,7 +120,23 @@ def _is_this_encounter(chunks: Chunks, drug: int) -> bool:
 
 
 @helper
-def _past_cue(chunks: Chunks, drug: int, governor: int, section: int) -> int:
+def _is_current_later(chunks: Chunks, drug: int, sections: Bytes) -> bool:
+    """Whether the note names the drug again once the story is told: in a list, the hospital course or the plan."""
+    document, is_named = -1, False
+    for place in range(drug + 1, min(drug + _WHOLE_NOTE, len(chunks.tags))):
+        if chunks.tags[place] == Tag.DRUG and chunks.entries[place] == chunks.entries[drug]:
+            is_named |= sections[chunks.sentences[place]] > Section.PAST_HISTORY
+        elif chunks.tags[place] == Tag.END:
+            if 0 <= document != chunks.entries[place]:
+                break
+            if is_named:
+                return True
+            document = chunks.entries[place]
+    return False
+
+
+@helper
+def _past_cue(chunks: Chunks, drug: int, governor: int, sections: Bytes) -> int:
     """What shows that a drug was taken only before this encounter, or -1."""
     tags = chunks.tags
     opening = _scan(chunks, drug, -1, Tag.PAST.value, _ENDS_SENTENCE)
@@ -132,10 +149,23 @@ def _past_cue(chunks: Chunks, drug: int, governor: int, section: int) -> int:
     cue = max(
         _scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE), _scan(chunks, governor, -1, Tag.PAST.value, _ENDS_CLAUSE)
     )
-    is_history = section == Section.HISTORY or section == Section.PAST_HISTORY
-    if cue < 0 and is_history and chunks.flags[governor] & Flag.PAST_TENSE and not _is_this_encounter(chunks, drug):
-        return governor
+    section = sections[chunks.sentences[drug]]
+    is_story = section == Section.HISTORY or section == Section.PAST_HISTORY
+    if cue < 0 and is_story and chunks.flags[governor] & Flag.PAST_TENSE and not _is_this_encounter(chunks, drug):
+        return -1 if _is_current_later(chunks, drug, sections) else governor
     return cue
+
+
+@helper
+def _is_no_allergy(chunks: Chunks, drug: int, cue: int) -> bool:
+    """Whether a cue clears a drug that stands under the allergies: "has tolerated", "is not allergic to", "takes"."""
+    if chunks.tags[cue] == Tag.CUE:
+        return bool(chunks.entries[cue] >> 4 == _ACTIVE or chunks.flags[cue] & Flag.EXCEPTION)
+    reaction = max(
+        _scan(chunks, drug, 1, Tag.PROBLEM.value, _ENDS_SENTENCE),
+        _scan(chunks, drug, -1, Tag.PROBLEM.value, _ENDS_SENTENCE),
+    )
+    return reaction < 0 and not chunks.flags[cue] & Flag.PAST_TENSE
 
 
 @kernel
@@ -157,12 +187,12 @@ def _decide(chunks: Chunks, sections: Bytes, by_section: Ints, cues: Ints, statu
         status = _cued_status(chunks, drug, cue) if cue >= 0 else _ACTIVE
         scheduled = tags[after(tags, drug, _TO_SCHEDULE)] == Tag.FREQUENCY
         implied = by_section[section]
-        if implied == _ALLERGY and (scheduled or (0 <= cue < place and status != _ALLERGY)):
+        if implied == _ALLERGY and (scheduled or (0 <= cue < place and _is_no_allergy(chunks, drug, cue))):
             implied = _ACTIVE
         if implied != _ACTIVE and (status == _ACTIVE or implied == _ALLERGY or implied == _OTHER_PERSON):
             status, cue = implied, BY_HEADING
         elif status == _ACTIVE:
-            later, past = _later_cue(chunks, drug), _past_cue(chunks, drug, governor, section)
+            later, past = _later_cue(chunks, drug), _past_cue(chunks, drug, governor, sections)
             # That a drug did not help makes it a past one only in the story that came before this encounter.
             is_over = section <= Section.PAST_HISTORY and not (
                 governor >= 0 and tags[governor] == Tag.GIVE and not chunks.flags[governor] & Flag.PAST_TENSE

@@ -115,7 +115,7 @@ class Chunks(NamedTuple):
     stops: Longs
     tags: Longs
     flags: Longs
-    entries: Longs  # The term's number in the lexicon, or -1. For a CUE: 16 times its status, plus its Part.
+    entries: Longs  # The term's number, or -1. For a CUE, 16 times its status plus its Part; for an END, its document.
     gaps: Longs
     sentences: Longs
 

@@ -64,8 +64,7 @@ def _govern(parts: Bytes, reach_before: int, reach_in_list: int, reach_after: in
         elif part == Part.TARGET:
             governors[place], budget, spent = cue, reach_in_list, True
         elif part == Part.JOIN or part == Part.COMMA:
-            crossed_join = True
-            budget = min(budget, reach_in_list)
+            crossed_join, budget = True, reach_in_list
         elif part == Part.WORD and budget > 0:
             budget -= 1
         elif part != Part.SILENT:

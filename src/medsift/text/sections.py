@@ -186,6 +186,7 @@ def _mark(page: _Page, rules: Ints, sentences: Ints, markers: Bytes, document_se
                 and has_content
                 and page.gaps[start] + one_line >= Gap.PARAGRAPH
                 and not markers[sentence]
+                and not (page.is_name[first] and end - first <= 4 and not one_line)
             ):
                 current = outer if outer < Section.RESULTS else Section.OTHER.value
             else:
