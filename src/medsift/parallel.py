@@ -122,6 +122,7 @@ def _work(function: Callable[[Any], Any], pipe: Connection) -> None:
     try:
         while True:
             item = pipe.recv()
+            answer: tuple[Any, Exception | None]
             try:
                 answer = function(item), None
             except Exception as error:

@@ -44,7 +44,7 @@ class Job:
         )
         output = make_output(path, format, self.finds, notes, self.reconciled)
         if path:
-            own_files = filter(None, (self.model, self.terms, self.vocabulary))
+            own_files = [str(each) for each in (self.model, self.terms, self.vocabulary) if each]
             check_destination(path, format, [*(source.path for source in notes.sources), *own_files])
         can_resume = path and not is_stream(path) and all(source.size is not None for source in notes.sources)
         if self.resume and not can_resume:

@@ -192,7 +192,7 @@ def _tokens(given: _Tokenization, text: str) -> Tokens:
     edges = [0, *(edge for token in zip(given.starts, given.ends, strict=False) for edge in token), len(text)]
     count = len(given.starts)
     if (
-        any(len(values) != count for values in (given.ends, *given.columns.values()))
+        {len(given.ends), *map(len, given.columns.values())} != {count}
         or edges != sorted(edges)
         or any(start == end for start, end in zip(given.starts, given.ends, strict=True))
         or given.sentences != sorted({0, count, *(first for first in given.sentences if 0 < first < count)})

@@ -1,7 +1,7 @@
 """A table of notes in, a table of results out: pandas, Polars, Arrow or Spark."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 
@@ -56,7 +56,11 @@ def _choice(id_column: str | None, text_column: str | None, keep: str | Sequence
     return ColumnChoice(id_column, text_column, keep=(keep,) if isinstance(keep, str) else tuple(keep))
 
 
-def _results(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> Any:
+def _results(notes: Frame, choice: ColumnChoice, rows: Rows, jobs: int) -> Frame:
+    return cast(Frame, _by_library(notes, choice, rows, jobs))
+
+
+def _by_library(notes: Any, choice: ColumnChoice, rows: Rows, jobs: int) -> Any:
     libraries = {kind.__module__.partition(".")[0] for kind in type(notes).__mro__}
     if "pyspark" in libraries:
         from medsift.integrations.spark import spark_results

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
-from spacy.util import filter_spans, minibatch
+from spacy.util import filter_spans
 
 # spaCy imports this module for every pipeline that anyone makes, so the rest of medsift waits until it is used.
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ class Component:
         from medsift.document import Document
         from medsift.formats.jsonl import to_record
 
-        for docs in minibatch(stream, batch_size):
+        rest = iter(stream)
+        while docs := list(islice(rest, batch_size)):
             found = self.annotator([Document(str(number), doc.text) for number, doc in enumerate(docs, 1)])
             for doc, document in zip(docs, found, strict=True):
                 self._annotate(doc, to_record(document, text=False)[self.annotator.finds])

@@ -67,7 +67,7 @@ def create_app(medications: Annotator, entities: Annotator, token: str | None = 
     if not token:
         app.add_middleware(OnlyAsLocalhost)
     checks = [Depends(TokenCheck(token))] if token else []
-    bodies = (Note, Batch, Extracted, Tagged, ExtractedBatch, TaggedBatch)
+    bodies: tuple[type, ...] = (Note, Batch, Extracted, Tagged, ExtractedBatch, TaggedBatch)
     references, schemas = msgspec.json.schema_components(bodies, ref_template="#/components/schemas/{name}")
     content = {kind: {"application/json": {"schema": each}} for kind, each in zip(bodies, references, strict=True)}
 
