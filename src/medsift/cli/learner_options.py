@@ -163,13 +163,13 @@ def _notes(paths: list[Path]) -> list["Document"]:
 
 
 def with_learning(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the fields of `Learning` as options, and pass them to it as its first argument."""
-    corpus, *shared = inspect.signature(Learning).parameters.values()
-    _, *own = inspect.signature(command).parameters.values()
+    """The command's first argument is a dataclass such as `Learning`, whose fields become the command's options."""
+    first, *own = inspect.signature(command).parameters.values()
+    corpus, *shared = inspect.signature(first.annotation).parameters.values()
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        command(Learning(**{each.name: values.pop(each.name) for each in (corpus, *shared)}), **values)
+        command(first.annotation(**{each.name: values.pop(each.name) for each in (corpus, *shared)}), **values)
 
     vars(run)["__signature__"] = inspect.Signature([corpus, *own, *shared])
     run.__annotations__ = {each.name: each.annotation for each in (corpus, *own, *shared)}

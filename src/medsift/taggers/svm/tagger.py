@@ -23,9 +23,13 @@ from medsift.text.spans import TokenSpans, gold_spans
 
 STEPS = {"forward": 1, "backward": -1}
 MOST_TYPES = 100
-_LINEAR_C, _POLYNOMIAL_C = 0.05, 1.0
 # From an entity's least margin to the log-odds that it is right, fitted on development data.
-_SLOPE, _INTERCEPT = 3.0, -0.5
+_SLOPE, _INTERCEPT = 3.0, -0.4
+
+
+def default_c(degree: int) -> float:
+    """The paper's C, except that a linear machine does better with a softer margin."""
+    return 0.05 if degree == 1 else 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +109,7 @@ class SvmTagger(Tagger):
         vectors = vectors_of(self._reader(features, space, batch, observed), batch.sentences, states)
 
         prior = self._prior(space)
-        c = self.c or (_LINEAR_C if self.degree == 1 else _POLYNOMIAL_C)
+        c = self.c or default_c(self.degree)
         machines = train(vectors, states, self.degree, len(scheme), space.size, c, self.seed, progress, prior)
         whole = _Model(features, space, machines if prior is None else prior.plus(machines), self.direction)
         used = Space(FeatureIndex(space.keys_of(whole.machines.features_in_use())), len(scheme))

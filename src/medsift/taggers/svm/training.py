@@ -19,6 +19,7 @@ from medsift.taggers.svm.vectors import Vectors, first_copies, subset
 _FIRST_SAMPLE = 60  # Of each state, at the least.
 _GROWTH = 4
 _ROUGH = 0.3  # The tolerance while a duel has seen only a sample.
+_SLIGHT = 0.1
 _MOST_ROUNDS = 30
 
 
@@ -133,7 +134,8 @@ class _Training:
         bias, weights = solve(chosen, problem, degree, start, tolerance, seed)
         self.standings[first, second] = _Standing(members, coefficients, tolerance)
         items, values = (chosen.features, weights) if degree == 1 else (members, coefficients.astype(np.float32))
-        kept = np.abs(values) > (1e-4 * min(self.c, 1) if degree == 1 else 0)  # Rounding leaves crumbs in the weights.
+        # A weight far below the tolerance only makes the model larger.
+        kept = np.abs(values) > (min(_SLIGHT * tolerance, 0.3 * self.c) if degree == 1 else 0)
         self.machines.duels[first, second] = Duel(bias, items[kept], values[kept])
         return True
 

@@ -44,7 +44,8 @@ class Reader(NamedTuple):
 
     word_ids: Ints
     word_starts: Ints
-    word_features: Ints
+    word_stops: Ints  # For each word and distance, where the features that reach so far end.
+    word_features: Ints  # Their numbers at offset 0, those of longest reach first.
     token_features: Ints
     places: Ints
     window: int
@@ -70,7 +71,22 @@ class Space:
     def reader(self, batch: TokenBatch, numbered: Numbered, window: int, history: bool, step: int) -> Reader:
         each = int(np.diff(numbered.word_starts).max()) + numbered.token_features.shape[1]
         most = (2 * window + 1) * each + HISTORY + 1
-        return Reader(batch.word_ids, *numbered, self._places, window, HISTORY * history, step, self.states, most)
+        starts, features, columns = numbered
+        stops, arranged = np.empty((len(starts) - 1, window + 1), np.int32), np.empty_like(features)
+        _arrange(starts, features, self._places, stops, arranged)
+        return Reader(
+            batch.word_ids,
+            starts,
+            stops,
+            arranged,
+            columns,
+            self._places,
+            window,
+            HISTORY * history,
+            step,
+            self.states,
+            most,
+        )
 
     def keys_of(self, features: Ints) -> Keys:
         """The keys of the index that these features need."""
@@ -84,6 +100,18 @@ class Space:
         shifts = other._starts[other.index.find(self.index.keys)] - self._starts[:-1]
         rest = np.arange(self._starts[0], self.size) + shifts.repeat(np.diff(self._starts))
         return np.concatenate([history.ravel(), rest]).astype(np.int32)
+
+
+@kernel
+def _arrange(starts: Ints, features: Ints, places: Ints, stops: Ints, arranged: Ints) -> None:
+    for word in range(len(stops)):
+        count = as_int(starts[word])
+        for reach in range(stops.shape[1] - 1, -1, -1):
+            for feature in features[starts[word] : starts[word + 1]]:
+                if places[feature] % 2**_REACH_BITS == reach + 1:
+                    arranged[count] = places[feature] >> _REACH_BITS
+                    count += 1
+            stops[word, reach] = count
 
 
 @helper
@@ -104,10 +132,11 @@ def read(reader: Reader, states: Ints, first: int, stop: int, token: int, featur
                 count += abs(offset) < place % 2**_REACH_BITS
         else:
             word = len(reader.word_starts) - 3 + (other >= stop)
-        for feature in reader.word_features[reader.word_starts[word] : reader.word_starts[word + 1]]:
-            place = reader.places[feature]
-            features[count] = (place >> _REACH_BITS) + offset
-            count += abs(offset) < place % 2**_REACH_BITS
+        start = np.uint64(reader.word_starts[word])
+        size = np.uint64(reader.word_stops[word, abs(offset)]) - start
+        for number in range(size):
+            features[np.uint64(count) + number] = reader.word_features[start + number] + offset
+        count += as_int(size)
     return count
 
 
