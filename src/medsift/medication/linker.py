@@ -74,9 +74,10 @@ def _reaches_back(chunks: Chunks, place: int, drug: int, words: int, has_dose: b
         if among(tags[before(tags, start, SILENT)], _ITEM_START) or (has_dose and tag == Tag.DOSE):
             return False
     following = place + 1
-    if tags[following] == Tag.OF and tag != Tag.DOSE and tag != Tag.FREQUENCY:
-        return False
-    if tags[following] == Tag.OF and among(tags[following + 1], WORDS):
+    if tags[following] == Tag.OF and not among(tags[place - 1], _DRUG_OR_SIG):
+        if among(tags[following + 1], WORDS) or (tag != Tag.DOSE and tag != Tag.FREQUENCY):
+            return False
+    elif tags[following] == Tag.OF and tag == Tag.DOSE and among(tags[following + 1], WORDS):
         return False
     modifies_noun = among(tags[following], WORDS) and not chunks.flags[following] & Flag.FUNCTION_WORD
     is_adjective = chunks.stops[place] - chunks.firsts[place] == 1 and not chunks.flags[place] & Flag.AS_NEEDED

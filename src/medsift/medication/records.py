@@ -27,6 +27,7 @@ _SECTION_NAMES = (None, *SECTIONS[1:])
 _FOUND_BY: tuple[Literal["lexicon", "spelling", "context"], ...] = ("lexicon", "spelling", "context")
 _CONTEXTS: tuple[Literal["narrative", "list"], ...] = ("narrative", "list")
 _OPENS_ITEM = SIG | tag_set(Tag.END)
+_ALLERGY = STATUSES.index("allergy")
 _REASON = -1  # In place of an index into a Regimen's fields.
 
 
@@ -71,7 +72,8 @@ def _lay_out(
             tag = chunks.tags[linked[link]]
             _put_span(places, document, chunks.firsts[linked[link]], chunks.stops[linked[link]], spans, row)
             spans[5, row], spans[6, row] = _REASON if tag == Tag.PROBLEM else min(tag - 2, 4), steps[link]
-            row, link = row + 1, link + 1
+            is_reaction = tag == Tag.PROBLEM and statuses[place] == _ALLERGY  # What a drug caused is not its reason.
+            row, link = row + (not is_reaction), link + 1
         opens_line = chunks.tags[place - 1] == Tag.END and (
             chunks.gaps[place] >= Gap.LINE or places.markers[sentence] > 0
         )

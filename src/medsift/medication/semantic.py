@@ -34,6 +34,7 @@ _FLAGGED_LABELS = {
     "as_needed": (Tag.FREQUENCY, Flag.AS_NEEDED),
     "concentration": (Tag.MEASURE, Flag.LAB_UNIT),
     "exception": (Tag.CONTRAST, Flag.EXCEPTION),
+    "switch": (Tag.GIVE, Flag.SWAP),
     "gave": (Tag.GIVE, Flag.PAST_TENSE),
 }
 _SHAPE_FLAGS = np.zeros(len(Shape), np.int32)

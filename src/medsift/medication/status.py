@@ -30,6 +30,7 @@ _CLAUSE_START = JOINS | tag_set(Tag.END, Tag.SEMICOLON, Tag.COLON, Tag.CONTRAST)
 _OPENS_CONSEQUENCE = tag_set(Tag.COMMA, Tag.THEN, Tag.GIVE)
 _IN_LIST = SILENT | JOINS
 _NAMES = _IN_LIST | SIG | tag_set(Tag.DRUG)
+_LEAD_IN = SILENT | tag_set(Tag.COMMA, Tag.CONTRAST)
 _END_OR_DRUG = tag_set(Tag.END, Tag.DRUG, Tag.SEMICOLON)
 _ENDS_CLAUSE = tag_set(Tag.END, Tag.SEMICOLON, Tag.CONTRAST, Tag.GIVE, Tag.FINDING)
 _ENDS_SENTENCE = tag_set(Tag.END)
@@ -99,6 +100,15 @@ def _later_cue(chunks: Chunks, drug: int) -> int:
     while last < drug + _FAR and chunks.tags[after(chunks.tags, last, _IN_LIST)] == Tag.DRUG:
         last = after(chunks.tags, last, _IN_LIST)
     cue = _scan(chunks, last, 1, Tag.OUTCOME.value, _END_OR_DRUG)
+    end = _scan(chunks, last, 1, Tag.END.value, 1 << Tag.DRUG.value)
+    if (
+        cue < 0
+        and 0 <= end < len(chunks.tags) - 1
+        and chunks.gaps[end + 1] < Gap.LINE
+        and chunks.firsts[end + 1] == chunks.firsts[end]
+    ):
+        opening = after(chunks.tags, end, _LEAD_IN)  # "... Lovenox. This was stopped."
+        cue = opening if chunks.tags[opening] == Tag.OUTCOME and chunks.entries[opening] >> 4 != _HISTORICAL else -1
     return cue if last == drug or not chunks.flags[drug] & Flag.IN_LIST else -1
 
 

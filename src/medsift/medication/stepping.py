@@ -6,7 +6,6 @@ from medsift.medication.tags import JOINS, Chunks, Flag, Tag, among, tag_set
 
 _SCHEDULE = tag_set(Tag.FREQUENCY, Tag.DURATION)
 _SEPARATORS = JOINS | tag_set(Tag.SEMICOLON, Tag.END)
-_TOWARDS = tag_set(Tag.TO, Tag.GIVE)
 _STRENGTH, _AMOUNT = 1, 2
 
 
@@ -35,13 +34,23 @@ def number_steps(chunks: Chunks, drugs: Ints, spans: Ints, steps: Ints) -> None:
             step, seen, dose_kinds, step_first, leaders = 0, 0, 0, row, 0
         if tag == Tag.PROBLEM:
             continue
-        between = 0
+        between, switches = 0, False
         for place in range(max(spans[row - 1] + 1, span - 30) if seen else span, span):
             between |= 1 << tags[place]
-        is_new_value = between & _TOWARDS != 0 and (among(Tag.FROM.value, leaders) or among(Tag.CHANGE.value, between))
+            switches |= chunks.flags[place] & Flag.SWAP != 0
+        is_new_value = switches or (
+            among(Tag.TO.value, between) and (among(Tag.FROM.value, leaders) or among(Tag.CHANGE.value, between))
+        )
         replaces = among(tag, seen) and is_new_value
         is_old_value = among(tag, seen) and tags[span - 1] == Tag.FROM and among(Tag.TO.value, leaders)
         repeats = _repeats(chunks, span, seen, dose_kinds, between & _SEPARATORS != 0)
+        # "every morning 2 tablets and every evening 1 tablet"
+        times_lead = (
+            tag == Tag.FREQUENCY and tags[spans[step_first]] == tag and dose_kinds != 0 and between & _SEPARATORS != 0
+        )
+        repeats |= (
+            times_lead and row + 1 < len(drugs) and drugs[row + 1] == drugs[row] and tags[spans[row + 1]] == Tag.DOSE
+        )
         if replaces or is_old_value or repeats or among(Tag.THEN.value, between):
             for earlier in range(step_first, row if replaces else 0):
                 steps[earlier] |= 1

@@ -95,7 +95,7 @@ class Flag(IntEnum):
     PERCENT = 1 << 27
     LAB_UNIT = 1 << 28
     AS_NEEDED = 1 << 29
-    SWAP = 1 << 30  # A cue that stops a drug only if another one follows.
+    SWAP = 1 << 30  # "Changed to": it stops a drug if another follows, and otherwise replaces a dose.
     EXCEPTION = 1 << 31
     PAST_TENSE = 1 << 32
     # Of a mention.

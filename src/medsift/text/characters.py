@@ -25,9 +25,9 @@ def _tables() -> tuple[Bytes, Chars]:
     folded = np.arange(0x10000, dtype=np.uint32)
     characters = folded.view("U1")
     kinds = np.full(len(folded), CharKind.PUNCTUATION, np.uint8)
-    kinds[np.strings.isalpha(characters)] = CharKind.LOWER
-    kinds[np.strings.isupper(characters)] = CharKind.UPPER
-    kinds[np.strings.isspace(characters)] = kinds[:32] = kinds[code_points("\u200b\u2060\ufeff")] = CharKind.SPACE
+    kinds[np.char.isalpha(characters)] = CharKind.LOWER
+    kinds[np.char.isupper(characters)] = CharKind.UPPER
+    kinds[np.char.isspace(characters)] = kinds[:32] = kinds[code_points("\u200b\u2060\ufeff")] = CharKind.SPACE
     kinds[code_points("\n\r\v\f\x85\u2028\u2029")] = CharKind.LINE_END
     for code in (*range(0x41, 0x530), *range(0x2070, 0x208A), *range(0xFF01, 0xFF5F)):
         folded[code] = ord(unicodedata.normalize("NFKD", chr(code)).lower()[0])

@@ -1,0 +1,54 @@
+"""The kernel cache, on a small kernel of its own so that nothing large is compiled."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import logging
+from medsift.jit import kernel
+logging.basicConfig(level="INFO")
+
+@kernel
+def double(number):
+    return 2 * number
+
+print(double(21))
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA")}
+    return lambda **environment: subprocess.Popen(
+        [sys.executable, tmp_path / "program.py"],
+        env=inherited | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def compiles(process):
+    output, messages = process.communicate()
+    assert (process.returncode, output) == (0, "42\n"), messages
+    return "Compiling" in messages
+
+
+def test_simultaneous_first_runs_then_a_cached_one_then_a_damaged_cache(start, tmp_path):
+    assert any([compiles(process) for process in [start(), start()]])  # noqa: C419
+    assert not compiles(start())
+    for pattern in ("*.nbc", "*.nbi"):
+        for path in (tmp_path / "__pycache__").glob(pattern):
+            path.write_bytes(path.read_bytes()[:40])
+        assert compiles(start())
+    assert not compiles(start())
+
+
+def test_nowhere_to_write(start, tmp_path):
+    # A file where each folder should be stops even root from making it.
+    (tmp_path / "__pycache__").touch()
+    assert compiles(start(HOME=str(tmp_path / "program.py"), XDG_CACHE_HOME=str(tmp_path / "program.py")))
