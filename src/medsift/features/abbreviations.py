@@ -3,12 +3,13 @@
 import numpy as np
 
 from medsift.arrays import Bytes, Chars, Ints
+from medsift.features.labels import paint
 from medsift.jit import as_int, helper, kernel
 from medsift.text.batch import TokenBatch
 from medsift.text.characters import FOLDED, KINDS, CharKind
 
-# The columns of a mention: its own tokens, and those of its long form.
-FIRST, STOP, LONG_FIRST, LONG_STOP = range(4)
+# The columns of a mention: its own tokens, and the token that it takes after, such as the last of its long form.
+FIRST, STOP, SOURCE = range(3)
 _OPEN, _CLOSE, _COMMA, _SEMICOLON = (ord(mark) for mark in "(),;")
 _LONGEST_SHORT_FORM = 12
 # Where a corpus has no document marks, this many tokens around a place stand in for its document.
@@ -51,7 +52,7 @@ def _define(chars: Chars, starts: Ints, ends: Ints, sentences: Ints, kinds: Byte
             close, size = bracket + 1, 0
             while close < stop and size <= _LONGEST_SHORT_FORM:
                 mark = chars[starts[close]]
-                if mark == _CLOSE or mark == _SEMICOLON or mark == _COMMA or mark == _OPEN:  # noqa: SIM109
+                if mark == _CLOSE or mark == _SEMICOLON or mark == _COMMA or mark == _OPEN:
                     break
                 size += ends[close] - starts[close]
                 close += 1
@@ -61,11 +62,7 @@ def _define(chars: Chars, starts: Ints, ends: Ints, sentences: Ints, kinds: Byte
             start, end = as_int(starts[bracket + 1]), as_int(ends[close - 1])
             position = _long_form_start(chars, kinds, folded, start, end, floor, as_int(ends[bracket - 1]))
             if position >= 0 and ends[bracket - 1] - position > end - start:
-                long_first = bracket - 1
-                while starts[long_first] > position:
-                    long_first -= 1
-                found[count, FIRST], found[count, STOP] = bracket + 1, close
-                found[count, LONG_FIRST], found[count, LONG_STOP] = long_first, bracket
+                found[count, FIRST], found[count, STOP], found[count, SOURCE] = bracket + 1, close, bracket - 1
                 count += 1
     return count
 
@@ -91,22 +88,22 @@ def _mention(word_ids: Ints, defined: Ints, lows: Ints, highs: Ints, latest: Int
                 best, length = candidate, size
             candidate = as_int(earlier[candidate])
         if best >= 0:
-            found[count, FIRST], found[count, STOP] = token, token + length
-            found[count, LONG_FIRST], found[count, LONG_STOP] = defined[best, LONG_FIRST], defined[best, LONG_STOP]
+            found[count, FIRST], found[count, STOP], found[count, SOURCE] = token, token + length, defined[best, SOURCE]
             count += 1
         token += length
     return count
 
 
-def surroundings(batch: TokenBatch, tokens: Ints) -> tuple[Ints, Ints]:
+def _surroundings(batch: TokenBatch, tokens: Ints) -> tuple[Ints, Ints]:
     """For each of these tokens, the first token of its document and the one past its last.
 
     A run of sentences is no document, and its text goes on in the runs beside it.
     """
-    is_run = np.array([bool(document.meta.get("sentence_run")) for document in batch.documents])
+    runs = [bool(document.meta.get("sentence_run")) for document in batch.documents]
     documents = batch.document_tokens.searchsorted(tokens, "right") - 1
-    if not is_run.any():
+    if not any(runs):
         return batch.document_tokens[documents], batch.document_tokens[documents + 1]
+    is_run = np.array(runs)
     edges = batch.document_tokens[np.concatenate([[True], ~(is_run[:-1] & is_run[1:]), [True]])]
     places = edges.searchsorted(tokens, "right")
     lows, highs = edges[places - 1], edges[places]
@@ -117,11 +114,12 @@ def surroundings(batch: TokenBatch, tokens: Ints) -> tuple[Ints, Ints]:
 
 
 def recurrences(batch: TokenBatch, defined: Ints) -> Ints:
+    """Every place in its document where one of these mentions, which are in order, is spelt again. None overlap."""
     if not len(defined):
         return defined
-    lows, highs = surroundings(batch, defined[:, FIRST])
+    lows, highs = _surroundings(batch, defined[:, FIRST])
     latest, earlier = np.full(len(batch.words.keys), -1, np.int32), np.empty(len(defined), np.int32)
-    found = np.empty((len(batch), 4), np.int32)
+    found = np.empty((len(batch), 3), np.int32)
     return found[: _mention(batch.word_ids, defined, lows, highs, latest, earlier, found)]
 
 
@@ -129,7 +127,7 @@ def short_forms(batch: TokenBatch) -> Ints:
     """A row for each mention of a short form in the document that defines it, in the order of the text."""
 
     def find() -> Ints:
-        defined = np.empty((len(batch) // 2, 4), np.int32)
+        defined = np.empty((len(batch) // 2, 3), np.int32)
         defined = defined[: _define(batch.chars, batch.starts, batch.ends, batch.sentences, KINDS, FOLDED, defined)]
         return recurrences(batch, defined)
 
@@ -139,7 +137,4 @@ def short_forms(batch: TokenBatch) -> Ints:
 def long_form_heads(batch: TokenBatch) -> Ints:
     """For a token of a short form, the last token of its long form; otherwise -1."""
     mentions = short_forms(batch)
-    steps = np.zeros(len(batch) + 1, np.int32)
-    steps[mentions[:, FIRST]] = mentions[:, LONG_STOP]
-    steps[mentions[:, STOP]] -= mentions[:, LONG_STOP]
-    return steps[:-1].cumsum(dtype=np.int32) - 1
+    return paint(mentions[:, FIRST], mentions[:, STOP], mentions[:, SOURCE] + 1, len(batch)) - 1

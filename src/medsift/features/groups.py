@@ -21,12 +21,21 @@ GROUPS: dict[str, dict[str, int]] = {
         "suffix1": 0, "suffix2": 1, "suffix3": 1, "suffix4": 0, "suffix5": 0,
     },
     "ngrams": {"ngram4": 0},
-    "pairs": {"word@-1 word": 0, "word word@1": 0, "shape@-1 shape shape@1": 0},
+    "pairs": {"word@-1 word": 0, "word word@1": 0, "word@-1 shape": 0, "shape word@1": 0, "shape@-1 shape shape@1": 0},
     "vocabulary": {
         "term": 1, "term shape": 0, "english shape": 0, "domain": _WINDOW, "head": 1, "ending": 1,
+        "domain@-1 domain domain@1": 0,
     },
-    "clusters": {"coarse_cluster": _WINDOW, "fine_cluster": _WINDOW},
+    "clusters": {
+        "coarse_cluster": _WINDOW, "fine_cluster": _WINDOW,
+        "coarse_cluster@-1 coarse_cluster": 0, "coarse_cluster coarse_cluster@1": 0,
+    },
     "abbreviations": {"word@long": 0, "term@long": 0, "suffix3@long": 0, "head@long": 0},
+    "semantic-runs": {
+        "semantic@-1 semantic": 0, "semantic semantic@1": 0, "semantic@-1 semantic semantic@1": 0,
+        "semantic@-2 semantic@-1 semantic": 0, "semantic semantic@1 semantic@2": 0,
+        "semantic shape": 0, "semantic section": 0, "word@-1 semantic": 0,
+    },
     "sections": {"section": 0},
     "consistency": {},  # Not a template: the CRF's second look at names that recur in a document.
 }  # fmt: skip
@@ -43,7 +52,7 @@ PRESETS = {
         "consistency",
     ),
 }  # fmt: skip
-DEFAULT_FOR_MEDICATIONS = (*PRESETS["default"], "semantic", "sections")
+DEFAULT_FOR_MEDICATIONS = (*PRESETS["default"], "semantic", "semantic-runs", "sections")
 
 
 def chosen_groups(choice: str, *, medications: bool = False) -> tuple[str, ...]:

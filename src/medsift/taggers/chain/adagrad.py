@@ -6,111 +6,93 @@ from typing import NamedTuple
 import numpy as np
 
 from medsift.arrays import Bools, Floats, Ints
-from medsift.jit import as_int, kernel
-from medsift.taggers.chain.gradient import (
-    Active, Examples, add_move_gradient, list_rows, scratch_for, sentence_loss,
-)  # fmt: skip
-from medsift.taggers.chain.lanes import (
-    LANES,
-    divide,
-    load,
-    multiply,
-    multiply_add,
-    root,
-    spread,
-    store,
-    total,
-    add,
-    subtract,
-)
+from medsift.jit import as_int, helper, kernel
+from medsift.taggers.chain.gradient import Active, Examples, add_move_gradient, list_rows, scratch_for, sentence_loss
+from medsift.taggers.chain.lanes import LANES, divide, load, multiply, multiply_add, root, spread, store, total
 from medsift.taggers.chain.lattice import Chain, Lattice, new_chain, refresh_odds
+from medsift.taggers.chain.parameters import Parameters
+
+_NEGLIGIBLE = 0.02  # A token this close to certain of its true state changes nothing.
+_EASY, _REVISIT = 0.1, 0.3  # A sentence whose loss was below the first is seen again with the second as its chance.
 
 
 class Schedule(NamedTuple):
-    epochs: int
-    rate: float = 0.1
-    move_rate: float = 0.1
-    dropout: float = 0.3
-    eps: float = 0.1
-    negligible: float = 0.01
-    easy: float = 0.05
-    revisit: float = 0.3
-    per_row: bool = True
+    rate: float
+    move_rate: float
+    dropout: float
+    costs: Floats  # For each true state, a head start for the wrong ones, which training must overcome.
+    sharing: Floats  # How much of each state's gradient goes to the others, as if they had weights in common.
+
+
+@helper
+def _step_weights(
+    parameters: Parameters, sharing: Floats, rate: float, active: Active, token: int, gradients: Floats, steps: Floats
+) -> None:
+    weights, squares = parameters.weights, parameters.squares
+    sums = spread(0)
+    for lane in range(0, weights.shape[1], LANES):
+        step = spread(0)
+        for state in range(len(sharing)):
+            step = multiply_add(gradients[token, state], load(sharing, state, lane), step)
+        store(steps, token, lane, multiply(step, -rate))
+        sums = multiply_add(step, load(gradients, token, lane), sums)
+    square = total(sums)
+    for entry in range(active.starts[token], active.starts[token + 1]):
+        row = np.uint64(active.rows[np.uint64(entry)])
+        squares[row] += square
+        size = np.float32(1) / np.sqrt(squares[row])
+        for lane in range(0, weights.shape[1], LANES):
+            store(weights, row, lane, multiply_add(load(steps, token, lane), size, load(weights, row, lane)))
+
+
+@helper
+def _step_moves(chain: Chain, squares: Floats, gradient: Floats, rate: float) -> None:
+    for source in range(len(chain.reverse_odds)):
+        for lane in range(0, squares.shape[1], LANES):
+            own = load(gradient, source, lane)
+            sums = multiply_add(own, own, load(squares, source, lane))
+            moved = multiply_add(divide(own, root(sums)), -rate, load(chain.moves, source, lane))
+            store(chain.moves, source, lane, moved)
+            store(squares, source, lane, sums)
+            store(gradient, source, lane, 0)
+    refresh_odds(chain)
 
 
 @kernel
 def _epoch(
-    examples: Examples, order: Ints, keep: Bools, schedule: Schedule, begin: float, end: float, costs: Floats,
-    sharing: Floats, weights: Floats, squares: Floats, all_squares: Floats, chain: Chain, move_squares: Floats,
-    move_gradient: Floats, active: Active, lattice: Lattice, losses: Floats,
+    examples: Examples, order: Ints, keep: Bools, schedule: Schedule, begin: float, end: float,
+    parameters: Parameters, chain: Chain, move_gradient: Floats, active: Active, lattice: Lattice, losses: Floats,
 ) -> None:  # fmt: skip
-    gradients, steps, width = lattice.scores, lattice.backward, weights.shape[1]
-    draw = 0
-    for visit in range(len(order)):
-        first, stop = as_int(examples.sentences[order[visit]]), as_int(examples.sentences[order[visit] + 1])
+    weights, states, gain = parameters.weights, examples.states, 1 / (1 - schedule.dropout)
+    draw = as_int(0)
+    for visit, sentence in enumerate(order):
+        first, stop = as_int(examples.sentences[sentence]), as_int(examples.sentences[sentence + 1])
         draw = list_rows(examples, first, stop, keep, draw, active)
-        loss = sentence_loss(
-            weights, 1 / (1 - schedule.dropout), costs, chain, examples.states, first, stop, active, lattice
-        )
-        losses[order[visit]] = loss
-        if loss < schedule.negligible:
+        losses[sentence] = sentence_loss(weights, gain, schedule.costs, chain, states, first, stop, active, lattice)
+        if losses[sentence] < _NEGLIGIBLE:
             continue
         pace = begin + (end - begin) * visit / len(order)
-        rate = np.float32(-schedule.rate * pace)
         for token in range(stop - first):
-            if gradients[token, examples.states[first + token]] > -schedule.negligible:
-                continue
-            sums = spread(0)
-            for lane in range(0, width, LANES):
-                step = spread(0)
-                for state in range(len(sharing)):
-                    step = multiply_add(gradients[token, state], load(sharing, state, lane), step)
-                store(steps, token, lane, step)
-                sums = multiply_add(step, load(gradients, token, lane), sums)
-            square = total(sums)
-            for entry in range(active.starts[token], active.starts[token + 1]):
-                row = np.uint64(active.rows[np.uint64(entry)])
-                if schedule.per_row:
-                    squares[row] += square
-                    size = rate / np.sqrt(squares[row])
-                    for lane in range(0, width, LANES):
-                        store(
-                            weights, row, lane, multiply_add(load(steps, token, lane), size, load(weights, row, lane))
-                        )
-                else:
-                    for lane in range(0, width, LANES):
-                        step = load(steps, token, lane)
-                        sq = multiply_add(step, step, load(all_squares, row, lane))
-                        store(all_squares, row, lane, sq)
-                        store(weights, row, lane, multiply_add(divide(step, root(sq)), rate, load(weights, row, lane)))
-        if schedule.move_rate > 0:
-            add_move_gradient(chain, lattice, examples.states, first, stop, move_gradient)
-            for source in range(len(chain.reverse_odds)):
-                for lane in range(0, width, LANES):
-                    gradient = load(move_gradient, source, lane)
-                    sums = multiply_add(gradient, gradient, load(move_squares, source, lane))
-                    step = multiply(divide(gradient, root(sums)), schedule.move_rate * pace)
-                    store(chain.moves, source, lane, subtract(load(chain.moves, source, lane), step))
-                    store(move_squares, source, lane, sums)
-                    store(move_gradient, source, lane, 0)
-            refresh_odds(chain)
+            if lattice.scores[token, states[first + token]] < -_NEGLIGIBLE:
+                rate = schedule.rate * pace
+                _step_weights(parameters, schedule.sharing, rate, active, token, lattice.scores, lattice.backward)
+        add_move_gradient(chain, lattice, states, first, stop, move_gradient)
+        _step_moves(chain, parameters.move_squares, move_gradient, schedule.move_rate * pace)
 
 
 def train(
-    examples: Examples, weights: Floats, squares: Floats, moves: Floats, costs: Floats, sharing: Floats,
-    schedule: Schedule, seed: int, progress: Callable[[int, int], None],
+    examples: Examples, parameters: Parameters, schedule: Schedule, epochs: int, seed: int,
+    progress: Callable[[int, int], None],
 ) -> None:  # fmt: skip
     random = np.random.default_rng(seed)
-    chain, move_squares, move_gradient = new_chain(moves), np.ones_like(moves), np.zeros_like(moves)
-    active, lattice = scratch_for(examples, weights.shape[1])
+    chain, move_gradient = new_chain(parameters.moves), np.zeros_like(parameters.moves)
+    active, lattice = scratch_for(examples, parameters.weights.shape[1])
     losses = np.full(len(examples.sentences) - 1, np.inf, np.float32)
-    all_squares = np.full_like(weights[: 0 if schedule.per_row else None], schedule.eps)
-    for epoch in range(schedule.epochs):
-        due = np.flatnonzero((losses > schedule.easy) | (random.random(len(losses)) < schedule.revisit))
-        keep = random.random(1 << 16, np.float32) >= schedule.dropout
-        begin, end = 1 - epoch / schedule.epochs, 1 - (epoch + 1) / schedule.epochs
+    for epoch in range(epochs):
+        due = np.flatnonzero((losses > _EASY) | (random.random(len(losses)) < _REVISIT))
+        keep = random.random(1 << 15, np.float32) >= schedule.dropout
         _epoch(
-            examples, random.permutation(due).astype(np.int32), keep, schedule, begin, end, costs, sharing, weights,
-            squares, all_squares, chain, move_squares, move_gradient, active, lattice, losses,
+            examples, random.permutation(due).astype(np.int32), keep, schedule, 1 - epoch / epochs,
+            1 - (epoch + 1) / epochs, parameters, chain, move_gradient, active, lattice, losses,
         )  # fmt: skip
-        progress(epoch + 1, schedule.epochs)
+        progress(epoch + 1, epochs)

@@ -22,8 +22,7 @@ class Examples(NamedTuple):
     word_ids: Ints
     word_starts: Ints  # For each place in the window, where each word's rows start in `word_rows`.
     word_rows: Ints
-    token_rows: Ints  # The middle row of each token feature, or -1.
-    token_reaches: Ints  # For each column of those.
+    token_rows: Ints  # For each token, the rows of the token features that it sees, or -1.
 
 
 class Active(NamedTuple):
@@ -42,23 +41,42 @@ def examples_of(batch: TokenBatch, observed: Observed, states: Ints, index: Feat
         starts.append(seen.searchsorted(observed.word_starts) + taken)
         rows.append(middles[words[seen]] - offset)
         taken += len(seen)
-    token_reaches = (np.bitwise_or.reduce(observed.token_features, axis=0) & np.uint64(REACH_BITS)).astype(np.int32) - 1
+    token_rows = _token_rows(batch, observed, middles[tokens])
     return Examples(
-        batch.sentences, states, batch.word_ids, np.array(starts, np.int32), np.concatenate(rows), middles[tokens],
-        token_reaches,
-    )  # fmt: skip
+        batch.sentences, states, batch.word_ids, np.array(starts, np.int32), np.concatenate(rows), token_rows
+    )
+
+
+def _token_rows(batch: TokenBatch, observed: Observed, middles: Ints) -> Ints:
+    reaches = (np.bitwise_or.reduce(observed.token_features, axis=0) & np.uint64(REACH_BITS)).astype(np.int32) - 1
+    views = [(column, offset) for column, reach in enumerate(reaches) for offset in range(-reach, reach + 1)]
+    rows = middles.take(np.array([column for column, _ in views], np.intp), axis=1)
+    sentence_of = np.arange(len(batch.sentences) - 1, dtype=np.int32).repeat(np.diff(batch.sentences))
+    for view, (column, offset) in enumerate(views):
+        if offset != 0:
+            places = np.arange(offset, len(batch) + offset)
+            inside = (sentence_of.take(places, mode="clip") == sentence_of) & (places >= 0) & (places < len(batch))
+            seen = middles[:, column].take(places, mode="clip")
+            rows[:, view] = np.where(inside & (seen >= 0), seen - offset, -1)
+    return rows
+
+
+def rows_per_token(examples: Examples) -> float:
+    """How many rows a token adds up, on average, and at least one."""
+    from_words = np.diff(examples.word_starts).sum(0)[examples.word_ids].sum()
+    return max(float(from_words + np.count_nonzero(examples.token_rows >= 0)) / len(examples.word_ids), 1.0)
 
 
 def scratch_for(examples: Examples, width: int) -> tuple[Active, Lattice]:
     longest = int(np.diff(examples.sentences).max())
-    most = np.diff(examples.word_starts).max(1).sum() + np.abs(2 * examples.token_reaches + 1).sum()
+    most = np.diff(examples.word_starts).max(1).sum() + examples.token_rows.shape[1]
     return Active(np.zeros(longest + 1, np.int32), np.empty(longest * most + 1, np.int32)), new_lattice(longest, width)
 
 
 @helper
 def list_rows(examples: Examples, first: int, stop: int, keep: Bools, draw: int, active: Active) -> int:
     """List a sentence's rows, without those that `keep`, read round and round from `draw`, drops. Returns the draw."""
-    _, _, word_ids, word_starts, word_rows, token_rows, token_reaches = examples
+    _, _, word_ids, word_starts, word_rows, token_rows = examples
     window, after, wrap = len(word_starts) // 2, word_starts.shape[1] - 2, len(keep) - 1
     rows, count = active.rows, 0
     for token in range(first, stop):
@@ -68,12 +86,10 @@ def list_rows(examples: Examples, first: int, stop: int, keep: Bools, draw: int,
             for entry in range(word_starts[place, word], word_starts[place, word + 1]):
                 rows[np.uint64(count)] = word_rows[np.uint64(entry)]
                 count, draw = count + keep[np.uint64(draw & wrap)], draw + 1
-        for column in range(len(token_reaches)):
-            reach = token_reaches[column]
-            for seen in range(max(token - reach, first), min(token + reach + 1, stop)):
-                row = token_rows[np.uint64(seen), np.uint64(column)]
-                rows[np.uint64(count)] = row + token - seen
-                count, draw = count + (keep[np.uint64(draw & wrap)] & (row >= 0)), draw + 1
+        for column in range(token_rows.shape[1]):
+            row = token_rows[np.uint64(token), np.uint64(column)]
+            rows[np.uint64(count)] = row
+            count, draw = count + (keep[np.uint64(draw & wrap)] & (row >= 0)), draw + 1
         active.starts[token - first + 1] = count
     return draw
 
@@ -91,11 +107,15 @@ def sentence_loss(
     gold = 0.0
     for token in range(stop - first):
         state = states[first + token]
-        for lane in range(0, width, LANES):
-            score = spread(0)
+        for lane in range(0, width, 2 * LANES):
+            # Two vectors at a time halve the passes over the rows. An odd last one is simply summed twice.
+            other = min(lane + LANES, width - LANES)
+            score = other_score = spread(0)
             for entry in range(active.starts[token], active.starts[token + 1]):
-                score = add(score, load(weights, rows[np.uint64(entry)], lane))
+                row = rows[np.uint64(entry)]
+                score, other_score = add(score, load(weights, row, lane)), add(other_score, load(weights, row, other))
             store(scores, token, lane, multiply_add(score, gain, load(costs, state, lane)))
+            store(scores, token, other, multiply_add(other_score, gain, load(costs, state, other)))
         gold += scores[token, state] + (chain.moves[states[first + token - 1], state] if token > 0 else 0.0)
     loss = sum_paths(chain, lattice, stop - first) - gold
     for token in range(stop - first):

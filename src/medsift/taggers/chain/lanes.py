@@ -7,11 +7,13 @@ running it. These functions emit portable vector instructions directly. A plain 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from medsift.arrays import Floats
 from medsift.jit import helper
 
 LANES = 8
@@ -30,6 +32,13 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 def padded(count: int) -> int:
     return -(-count // LANES) * LANES
+
+
+def aligned_zeros(rows: int, width: int) -> Floats:
+    """A matrix that starts on a cache line, so that no vector straddles two."""
+    room = np.zeros(rows * width + 16, np.float32)
+    first = -room.ctypes.data % 64 // 4
+    return room[first : first + rows * width].reshape(rows, width)
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:

@@ -12,7 +12,19 @@ import numpy as np
 from medsift.arrays import Bools, Floats, Ints
 from medsift.jit import helper, kernel
 from medsift.taggers.chain.lanes import (
-    LANES, add, exp, larger, largest, load, multiply, multiply_add, padded, spread, store, subtract, total,
+    LANES,
+    add,
+    exp,
+    larger,
+    largest,
+    load,
+    multiply,
+    multiply_add,
+    padded,
+    spread,
+    store,
+    subtract,
+    total,
 )  # fmt: skip
 
 FORBIDDEN = -1e30

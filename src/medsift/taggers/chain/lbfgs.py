@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from medsift.jit import as_int, kernel
 from medsift.taggers.chain.gradient import Active, Examples, add_move_gradient, list_rows, scratch_for, sentence_loss
 from medsift.taggers.chain.lanes import LANES, add, load, store
 from medsift.taggers.chain.lattice import Chain, Lattice, free_moves, new_chain
+from medsift.taggers.chain.parameters import Parameters
 
 _MEMORY, _PERIOD, _TOLERANCE = 6, 10, 1e-4
+_SETTLED_SQUARES = 8.0  # For AdaGrad, should it ever go on from these weights.
 
 
 @kernel
@@ -49,12 +52,26 @@ def objective(examples: Examples, point: Floats, states: int, c: float, history:
     return loss + _dot(point, point) / (2 * c), gradient
 
 
+def train(
+    examples: Examples, parameters: Parameters, c: float, history: bool, iterations: int,
+    progress: Callable[[int, int], None],
+) -> float:  # fmt: skip
+    """Returns the objective that it reached."""
+    (rows, width), states = parameters.weights.shape, len(parameters.moves) - 2
+    function = partial(objective, examples, states=states, c=c, history=history)
+    point, value = _minimise(function, np.zeros((rows + states, width), np.float32), iterations, progress)
+    parameters.weights[:] = point[:rows]
+    parameters.moves[:states] += point[rows:]
+    parameters.squares[:] = _SETTLED_SQUARES
+    return value
+
+
 def _dot(a: Floats, b: Floats) -> float:
     # Not BLAS, whose threads would make the sum depend on the machine's cores.
     return float(np.einsum("ij,ij->i", a, b).sum(dtype=np.float64))
 
 
-def minimise(
+def _minimise(
     function: Callable[[Floats], tuple[float, Floats]], point: Floats, iterations: int,
     progress: Callable[[int, int], None],
 ) -> tuple[Floats, float]:  # fmt: skip

@@ -10,14 +10,14 @@ from medsift.features import FeatureIndex, Observed
 from medsift.features.templates import REACH_BITS
 from medsift.jit import as_int, helper, kernel
 from medsift.store import Stored
+from medsift.taggers.chain.consistency import Nudges
 from medsift.taggers.chain.lanes import LANES, add, load, multiply, padded, spread, store
 from medsift.taggers.chain.lattice import FORBIDDEN, Chain, Lattice, best_path, new_chain, new_lattice, sum_paths
 from medsift.text.batch import TokenBatch
 from medsift.text.table import key_table, look_up
 
 Weights = NDArray[np.int8]
-_LARGEST_MOVE = 30.0
-_NO_NUDGES, _NO_STRENGTHS = np.empty(0, np.int32), np.empty(0, np.float32)
+LARGEST_MOVE = 30.0
 
 
 class Evidence(NamedTuple):
@@ -34,6 +34,10 @@ class Found(NamedTuple):
 
     states: Ints
     confidences: Floats  # At a span's first token: the probability of exactly that span.
+
+
+def row_count(index: FeatureIndex) -> int:
+    return int((2 * index.reaches + 1).sum())
 
 
 def middle_rows(index: FeatureIndex) -> Ints:
@@ -54,9 +58,16 @@ def _score_words(starts: Ints, keys: Keys, rows: Ints, weights: Weights, window:
                     store(scores, middle, lane, add(load(scores, middle, lane), load(weights, rows[feature], lane)))
 
 
-@helper
+@kernel
 def _score_sentence(
-    evidence: Evidence, weights: Weights, step: float, window: int, first: int, stop: int, scores: Floats
+    evidence: Evidence,
+    weights: Weights,
+    step: float,
+    window: int,
+    nudges: Nudges,
+    first: int,
+    stop: int,
+    scores: Floats,
 ) -> None:
     word_ids, word_scores, token_keys, token_rows = evidence
     places, width = 2 * window + 1, weights.shape[1]
@@ -76,11 +87,8 @@ def _score_sentence(
                 for lane in range(max(-reach, first - token) * width, min(reach + 1, stop - token) * width, LANES):
                     score = multiply(load(weights, row, lane), step)
                     store(scores, token - first, lane, add(load(scores, token - first, lane), score))
-
-
-@kernel
-def _score(evidence: Evidence, weights: Weights, step: float, window: int, first: int, stop: int, to: Floats) -> None:
-    _score_sentence(evidence, weights, step, window, first, stop, to)
+    for token in range(first, stop if len(nudges.states) else first):
+        scores[token - first, nudges.states[token]] += nudges.strengths[token]
 
 
 @helper
@@ -107,14 +115,11 @@ def _weigh_spans(chain: Chain, lattice: Lattice, continues: Bools, first: int, s
 @kernel
 def _decode(
     evidence: Evidence, weights: Weights, step: float, window: int, chain: Chain, continues: Bools, bounds: Ints,
-    sentences: Ints, nudges: Ints, strengths: Floats, lattice: Lattice, found: Found,
+    sentences: Ints, nudges: Nudges, lattice: Lattice, found: Found,
 ) -> None:  # fmt: skip
     for sentence in sentences:
         first, stop = as_int(bounds[sentence]), as_int(bounds[sentence + 1])
-        _score_sentence(evidence, weights, step, window, first, stop, lattice.scores)
-        for token in range(first, stop if len(nudges) else first):
-            if nudges[token] >= 0:
-                lattice.scores[token - first, nudges[token]] += strengths[token]
+        _score_sentence(evidence, weights, step, window, nudges, first, stop, lattice.scores)
         best_path(chain, lattice, stop - first, found.states, first)
         has_span = False
         for token in range(first, stop):
@@ -129,60 +134,41 @@ class ChainModel:
 
     def __init__(self, keys: Keys, weights: Weights, step: float, moves: Floats, firmness: Bytes, window: int) -> None:
         index = FeatureIndex(keys)
-        states, rows = len(moves) - 2, int((2 * index.reaches + 1).sum())
+        states, rows = len(moves) - 2, row_count(index)
         if (
             (weights.shape, weights.dtype) != ((rows, padded(states)), np.int8)
             or (moves.shape, moves.dtype) != ((states + 2, padded(states)), np.float32)
             or firmness.shape != (rows,)
             or index.reaches.max(initial=0) > window
-            or not (0 < step < 1e3 and np.all(moves <= _LARGEST_MOVE))
+            or not (0 < step < 1e3 and np.all(moves <= LARGEST_MOVE))
         ):
             raise ValueError("the CRF's weights do not fit its features and labels")
         self.keys, self.weights, self.step, self.window, self.states = keys, weights, float(step), window, states
         self.firmness = firmness  # How much training each row has had, on a log scale. Further training heeds it.
         self.chain = new_chain(moves)
-        self.rows = key_table(keys, middle_rows(index))
-
-    @classmethod
-    def of(
-        cls, index: FeatureIndex, weights: Floats, moves: Floats, firmness: Bytes, window: int, prune: float = 0.0
-    ) -> Self:
-        """Round trained weights, and leave out each feature that has none above `prune`."""
-        step = max(float(weights.max(initial=0)), -float(weights.min(initial=0)), 1e-3) / 127
-        np.rint(np.multiply(weights, 1 / step, out=weights), out=weights)
-        rounded = weights.astype(np.int8)
-        sizes = 2 * index.reaches + 1
-        firsts = (middle_rows(index) - index.reaches).astype(np.int64) * weights.shape[1]
-        kept = np.maximum.reduceat(np.abs(rounded).ravel(), firsts) > prune / step
-        rows = kept.repeat(sizes)
-        moves = np.minimum(moves, _LARGEST_MOVE)
-        return cls(index.keys[kept], rounded.compress(rows, axis=0), step, moves, firmness[rows], window)
+        self._rows = key_table(keys, middle_rows(index))
 
     def evidence(self, batch: TokenBatch, observed: Observed) -> Evidence:
         starts, word_keys, token_keys = observed
         scores = np.zeros(((len(starts) - 1) * (2 * self.window + 1), self.weights.shape[1]), np.float32)
-        _score_words(starts, word_keys, look_up(self.rows, word_keys), self.weights, self.window, scores)
-        token_rows = look_up(self.rows, token_keys.ravel()).reshape(token_keys.shape)
+        _score_words(starts, word_keys, look_up(self._rows, word_keys), self.weights, self.window, scores)
+        token_rows = look_up(self._rows, token_keys.ravel()).reshape(token_keys.shape)
         return Evidence(batch.word_ids, scores, token_keys, token_rows)
 
-    def scores(self, evidence: Evidence, first: int, stop: int) -> Floats:
+    def scores(self, evidence: Evidence, nudges: Nudges, first: int, stop: int) -> Floats:
         """Each state's score at each token of one sentence."""
         scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
-        _score(evidence, self.weights, self.step, self.window, first, stop, scores)
+        _score_sentence(evidence, self.weights, self.step, self.window, nudges, first, stop, scores)
         return scores[:, : self.states]
 
     def decode(
-        self, evidence: Evidence, bounds: Ints, sentences: Ints, continues: Bools, found: Found,
-        nudges: Ints = _NO_NUDGES, strengths: Floats = _NO_STRENGTHS,
-    ) -> None:  # fmt: skip
-        """Tag these sentences. `continues` marks the states that go on with a span; if empty, none is weighed.
-
-        A token's nudge is a state, or -1, that gets the token's strength added to its score.
-        """
+        self, evidence: Evidence, bounds: Ints, sentences: Ints, continues: Bools, nudges: Nudges, found: Found
+    ) -> None:
+        """Tag these sentences. `continues` marks the states that go on with a span; if empty, none is weighed."""
         lattice = new_lattice(int((bounds[1:] - bounds[:-1]).max(initial=0)), self.weights.shape[1])
         _decode(
-            evidence, self.weights, self.step, self.window, self.chain, continues, bounds, sentences,
-            nudges, strengths, lattice, found,
+            evidence, self.weights, self.step, self.window, self.chain, continues, bounds, sentences, nudges, lattice,
+            found,
         )  # fmt: skip
 
     def to_stored(self) -> Stored:
