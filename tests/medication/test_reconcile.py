@@ -68,6 +68,19 @@ def test_the_discharge_list_wins_wherever_it_stands():
     assert (rows["lasix"].status, rows["lasix"].dosage[0].dose[0].high, rows["lasix"].change) == ("active", 40, None)
 
 
+def test_the_story_and_the_advice_add_nothing_to_the_lists():
+    text = (
+        "HISTORY OF PRESENT ILLNESS: He improved with Zosyn in the ED.\n\nHOME MEDICATIONS: Lisinopril 20 mg daily.\n\n"
+        "DISCHARGE MEDICATIONS:\n1. Apixaban 5 mg PO BID\nRX apixaban 5 mg 1 tablet by mouth twice a day\n"
+        "2. HELD- Lisinopril 20 mg daily. Do not restart lisinopril until you see your doctor\n\n"
+        "DISCHARGE INSTRUCTIONS: You were treated with ceftriaxone."
+    )
+    rows = listed(text)
+    statuses = {"zosyn": "inpatient", "lisinopril": "held", "apixaban": "active", "ceftriaxone": "inpatient"}
+    assert {name: row.status for name, row in rows.items()} == statuses
+    assert [str(step.total_daily_dose[0]) for step in rows["apixaban"].dosage] == ["10 mg"]
+
+
 def test_a_partial_list_stops_nothing():
     start = "HOME MEDICATIONS: Lisinopril 10 mg daily.\n\nHOSPITAL COURSE: Uneventful. "
     for end in (

@@ -51,7 +51,8 @@ _STAY = ("hospital course", "course in the hospital", "course in hospital")
 _DISCHARGE = re.compile(r"discharge(?:d\b| (?:diag|med|sum|ins|plan))")
 _AFTER_STAY = re.compile(r"(?im)^\W*(?:(?:brief )?hospital course|course in|disposition|discharge (?:ins|plan|cond))")
 _LEAVES_ON = re.compile(
-    r"(?i)\bdischarged?\b(?! from)[^;]{0,60}\b(?:on|with)\b|\b(?:sen[dt]|go(?:ing)?|went)\b[^;]{0,12} home (?:on|with)"
+    r"(?i)\bdischarge(?:d(?! from)| (?:h[ie]\w+|home|to|the))\b[^;]{0,60}\b(?:on|with)\b|\bdischarge (?:on|with)\b"
+    r"|\b(?:sen[dt]|go(?:ing)?|went)\b[^;]{0,12} home (?:on|with)"
     r"|prescriptions? (?:for|of|w)|(?:at|on|upon|time of) discharge|discharge med"
 )
 _AT_HOME = re.compile(
@@ -60,7 +61,11 @@ _AT_HOME = re.compile(
 _GOES_ON = re.compile(
     r"(?i)\b(?:will|continue|resume|restart|complete|finish|advised|instructed|should|needs? to|is to)\b"
 )
-_GIVEN = re.compile(r"(?i)\b(?:given|gave|received|administered|treated|transfused|injected|required|bolus|loaded)\b")
+_GIVEN = re.compile(
+    r"(?i)\b(?:given|gave|got|received|administered|treated|transfused|injected|required|bolus|loaded)\b"
+)
+_TAKES = re.compile(r"(?i)\b(?:takes|taking|is on|home)\b")
+_WAS_GIVEN = re.compile(r"(?i)\b(?:(?:was|were) treated|received)\b")
 _BEGUN = re.compile(r"(?i)\b(?:started|begun|began|placed on|put on|initiated|added)\b")
 _ALTERED = re.compile(r"(?i)increas|decreas|reduc|chang|adjust|lower|higher|taper")
 _REST_AS_BEFORE = re.compile(
@@ -123,7 +128,20 @@ def _mentions(document: Document, is_stay: bool) -> list[_Mention]:
         tail = text[drug.end : min(starts[sentence], drug.end + 60)]
         stage = _stage(medication.section, lead, tail, is_stay, bool(course and course.start() < drug.start))
         mentions.append(_Mention(number, medication, stage, lead, tail))
+    if any(
+        _is_on_admission_list(each) for each in mentions
+    ):  # Then the story of the illness adds to it only by saying so.
+        return [
+            each._replace(stage=_Stage.HISTORY)
+            if each.medication.section in _BACKGROUND and not _TAKES.search(each.lead)
+            else each
+            for each in mentions
+        ]
     return mentions
+
+
+def _is_on_admission_list(mention: _Mention) -> bool:
+    return mention.stage == _Stage.ADMISSION and mention.medication.section not in _BACKGROUND
 
 
 def _stage(section: str | None, lead: str, tail: str, is_stay: bool, after_course: bool) -> _Stage:
@@ -138,6 +156,8 @@ def _stage(section: str | None, lead: str, tail: str, is_stay: bool, after_cours
         return _Stage.ADMISSION if at_home else _Stage.HISTORY
     if is_stay and _LEAVES_ON.search(lead):
         return _Stage.DISCHARGE
+    if is_stay and _WAS_GIVEN.search(lead) and not _GOES_ON.search(lead):
+        return _Stage.COURSE
     if section in ("plan", "discharge_instructions") or (is_stay and _GOES_ON.search(lead)):
         return _Stage.PLAN
     at_home = lead.lower().endswith("home ") or tail.lower().startswith(" at home")
@@ -145,11 +165,7 @@ def _stage(section: str | None, lead: str, tail: str, is_stay: bool, after_cours
 
 
 def _describe(text: str, drugs: Sequence[Sequence[_Mention]], is_stay: bool) -> _Note:
-    has_admission_list = any(
-        each.stage == _Stage.ADMISSION and each.medication.section not in _BACKGROUND
-        for mentions in drugs
-        for each in mentions
-    )
+    has_admission_list = any(_is_on_admission_list(each) for mentions in drugs for each in mentions)
     leaving, is_listed, repeats = 0, False, False
     for mentions in drugs if is_stay else ():
         taken = [each for each in mentions if each.medication.status == "active"]
@@ -175,6 +191,10 @@ def _final_row(mentions: Sequence[_Mention], note: _Note) -> ListedDrug:
             status = "stopped" if omitted else status
         elif note.names_discharge_drugs or _given_in_hospital(last):
             status = "inpatient"
+    elif status == "negated" and any(
+        each.medication.status == "held" and each.stage == last.stage for each in mentions
+    ):
+        status = "held"  # "Held. Do not restart it until ..."
     elif status == "negated" and home:
         status = "stopped"
     dosage = _final_dosage(last, mentions) if status == "active" else last.medication.dosage
@@ -229,7 +249,7 @@ def _final_dosage(last: _Mention, mentions: Sequence[_Mention]) -> tuple[Dosage,
         if _THEN.search(later.lead) and later.medication.drug.start - earlier.medication.drug.end < 100:
             steps = (*first, *(replace(step, sequence=step.sequence + first[-1].sequence) for step in steps))
         elif last.stage == _Stage.DISCHARGE and earlier.medication.context == later.medication.context == "list":
-            if first != later.medication.dosage:  # Two products of one ingredient, so neither's total is the day's.
+            if _differs(first, later.medication.dosage):  # Two products, so neither's total is the day's.
                 steps = tuple(replace(step, total_daily_dose=()) for step in (*first, *steps))
         else:
             break

@@ -27,7 +27,7 @@ def row_of(text):
         ("Humulin 70/30 20 units bid.", "70 + 30, dose 20 U, 2 per 1 d, total 40 U a day"),
         ("Xanax 0.5 q.4h. p.r.n.", "0.5, every 4 h, as needed"),
         ("Carvedilol 12.5 mg bid (25 mg daily).", "12.5 mg, 2 per 1 d, total 25 mg a day"),
-        ("Ramipril 5 mg capsule OD.", "5 mg, capsule, 1 per 1 d, total 5 mg a day"),
+        ("Ramipril 5 mg OD.", "5 mg, 1 per 1 d, total 5 mg a day"),
         (
             "Tylenol 650 mg q4h prn for pain in the knee, not to exceed 3 g daily.",
             "650 mg, every 4 h, as needed for pain, at most 3 g a day, total 0-3000 mg a day",
@@ -58,7 +58,7 @@ def test_the_drug_and_the_words_around_settle_the_values(text, expected):
         "He received a total of 10 mg of morphine q2h.",
         "Epogen 4000 units daily on dialysis days.",
         "Lasix 40 mg daily with an extra 20 mg if needed.",
-        "Atenolol 50 mg OD.",
+        "Avastin 1.25 mg OD.",
         "Metformin 500 mg (2 tablets) twice daily.",
         "Lithium 900 mg a day, 300 in the morning and 600 at night.",
         "Zofran 4 mg or 8 mg q8h.",

@@ -71,7 +71,7 @@ def _plain_fields(wording: Wording, found: Amounts) -> Fields:
         unparsed += () if route else tuple(routes)
     if frequency:
         if "o" in frequency.lower() and (od := _OD.search(frequency)):
-            frequency = _settle_od(od, fields)
+            frequency = _settle_od(od, fields, wording.systemic and bool(found.stated))
         timing = read_frequency(frequency) if frequency else {}
         fields.update(timing)
         if "unparsed" in timing:
@@ -93,11 +93,16 @@ def _plain_fields(wording: Wording, found: Amounts) -> Fields:
     return fields
 
 
-def _settle_od(od: re.Match[str], fields: Fields) -> str:
+def _settle_od(od: re.Match[str], fields: Fields, is_systemic_dose: bool) -> str:
     """OD is "once daily" or "right eye". Returns the frequency text that is left to read."""
     before, after = od.string[: od.start()], od.string[od.end() :]
     route, form = fields.get("route"), fields.get("form")
-    if fields.get("site") or route not in _EYE_ROUTES or form in _NOT_EYE_FORMS:
+    if (
+        fields.get("site")
+        or route not in _EYE_ROUTES
+        or form in _NOT_EYE_FORMS
+        or (is_systemic_dose and not (route or form))
+    ):
         return f"{before}daily{after}"
     if (route or form in ("drop", "ointment")) and "frequency" in read_frequency(before + after):
         fields.update(route=route if route not in (None, "topical") else "ophthalmic", site="right eye")

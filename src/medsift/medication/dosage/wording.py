@@ -30,6 +30,7 @@ class Wording(Struct, frozen=True, gc=False):
     doubts: tuple[str, ...] = ()  # Words that change the step in a way that is not understood.
     divided: str = ""
     variable: str = ""
+    systemic: bool = False  # The drug is named, and no dose of it by weight goes into an eye.
 
 
 _THEN = re.compile(r"(?i)then|follow|after|increas|decreas|reduc|chang|switch|taper|titrat|\bto\b|\bnow\b|>|→")
@@ -37,6 +38,11 @@ _WITH = re.compile(r"(?i)[\s,;.]*(?:and|plus|with|&|\+)?\s*(?:also |take |give |
 _OR = re.compile(r"(?i)\bor\b|alternat\w*|except")
 _TO_START = re.compile(r"(?i)\b(?:start|begin|will be started)\b[^.;]*\Z")
 _PATCH = re.compile("patch|duragesic|nitro.?dur|minitran|butrans|tts|transderm|nicoderm|androderm|climara|vivelle")
+_INJECTED_INTO_EYES = re.compile(
+    "mab|cept|avastin|lucentis|eylea|vabysmo|beovu|byooviz|cimerli|pegol|coplan|syfovre|izervay|kenalog|triamcinolone"
+    "|triesence|dexamethasone|decadron|ozurdex|fluocinolone|vanco|ceftazidime|cefuroxime|amikacin|gentamicin|moxi"
+    "|methotrexate|ganciclovir|foscarnet|voriconazole|amphotericin|mitomycin|fluorouracil|5-fu|eye|ophth"
+)
 _PACK = re.compile("dose ?pa[ck]|taper")
 _NOTHING = range(0)
 _text, _start = attrgetter("text"), attrgetter("start")
@@ -66,6 +72,7 @@ def word_steps(
         starts = set(map(_start, spans_here))
         steps = [_word_step(regimens[0], (drug, *spans_here, *reason), drug, text, starts, skipped, read)]
     else:
+        regimens = _with_leading_times(regimens)
         starts = {span.start for regimen in regimens for span in spans_of(regimen)}
         steps = [
             _word_step(each, (*spans_of(each), *(() if index else (drug, *reason))), drug, text, starts, skipped, read)
@@ -78,6 +85,8 @@ def word_steps(
     variable += variable_before(text, drug)
     if forms or variable:
         steps[0] = replace(steps[0], forms=steps[0].forms or forms, variable=steps[0].variable + variable)
+    if drug.text and steps[0].frequency[:1] in ("o", "O") and not _INJECTED_INTO_EYES.search(drug.text.lower()):
+        steps = [replace(step, systemic=True) for step in steps]
     return tuple(steps), limit, reason
 
 
@@ -153,6 +162,19 @@ def _with_cue(step: Wording, kind: str, words: str, dose: int | None) -> Wording
         case "total" if dose is not None or step.durations or not step.frequency:
             return step
     return replace(step, doubts=(*step.doubts, words))
+
+
+def _with_leading_times(regimens: Sequence[Regimen]) -> list[Regimen]:
+    """In "every morning 2 tablets and every evening 1 tablet", the second time goes with the dose after it."""
+    result = list(regimens)
+    for index in range(1, len(result)):
+        before, step = result[index - 1], result[index]
+        if len(before.frequency) > 1 and before.dose and step.dose and not step.frequency:
+            first, *_, last = before.frequency
+            if first.start < before.dose[0].start < last.start:
+                result[index - 1] = replace(before, frequency=before.frequency[:-1])
+                result[index] = replace(step, frequency=(last,))
+    return result
 
 
 def _link_steps(steps: list[Wording], regimens: Sequence[Regimen], text: str) -> None:
