@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from medsift.arrays import Ints
 from medsift.document.medication import FIELDS, Medication
+from medsift.document.shown import notebook_html
 from medsift.document.span import Entity, Relation
 
 
@@ -44,3 +45,6 @@ class Document(Struct, frozen=True):
             )
             for (start, end, field), span in sorted(fields.items())
         )
+
+    def _repr_html_(self) -> str:
+        return notebook_html([self])
