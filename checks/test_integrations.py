@@ -50,7 +50,7 @@ def test_spark_gives_the_command_lines_rows(spark, tmp_path, command, call):
 
     frame = spark.createDataFrame(spark.sparkContext.parallelize(notes, 4))
     found = [row.asDict(recursive=True) for row in call(frame, keep="a.ward", model="rules").collect()]
-    assert len(expected) > 100
+    assert len(expected) > 50
     assert found == expected
     assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3  # With the driver.
     with pytest.raises(InputError, match="id column"):

@@ -118,6 +118,21 @@ def test_fhir_names_the_patient_and_omop_numbers_its_rows():
     ]  # fmt: skip
 
 
+def test_a_page_shows_the_notes_and_too_many_leave_nothing_behind(monkeypatch):
+    extract("notes.jsonl -o a.html")
+    assert all(words in Path("a.html").read_text() for words in ("Feels well.", "furosemide", "</html>"))
+    monkeypatch.setattr("medsift.report.notes.MAX_NOTES", 2)
+    with pytest.raises(InputError, match="at most"):
+        extract("notes.jsonl -o b.html")
+    assert sorted(each.name for each in Path().iterdir()) == ["a.html", "notes.jsonl"]
+
+
+def test_a_terms_file_adds_and_removes_drugs():
+    Path("terms.txt").write_text("-Lasix\nzorblex\n")
+    Path("a.txt").write_text("We spoke of Lasix and zorblex.")
+    assert [row["drug"] for row in rows(extract("a.txt --terms terms.txt --format csv"))] == ["zorblex"]
+
+
 def test_reconciling_merges_mentions():
     Path("a.txt").write_text("Takes Lasix 20 mg daily. Plan: stop furosemide.")
     assert [row["status"] for row in rows(extract("a.txt --reconcile --format csv"))] == ["stopped"]

@@ -122,7 +122,7 @@ def test_bad_rows_are_named_by_their_lines(read):
             b"id,kind,story\n1,Report,words\n2,Note,words",
             r"(there are: id, kind, story); name it with --text-column",
         ),
-        ("a.csv", b"1,SECRET words\n", "no column named `text`; name"),
+        ("a.csv", b"n1,SECRET\n", "no column named `text`; name"),
         ("a.csv", b"note,report\na,b", "could be in note or report"),
         ("a.csv", b"text,text\na,b", "2 columns are named"),
         ("a.tsv", b"Lasix\tB-drug\ndaily\tO\n", "--input-format"),

@@ -40,7 +40,7 @@ class Checkpoint:
         self.output = output
         self.folder = output.with_name(f".{output.name}.checkpoint")
         self.partial = self.folder / "output"
-        self.has_work = False
+        self.has_work = self.is_resumed = False
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
@@ -58,7 +58,7 @@ class Checkpoint:
         frames = self._frames()
         earlier = next(frames, None)
         if earlier is not None and resume:
-            self.has_work = True  # A refusal must leave the journal in place.
+            self.has_work = self.is_resumed = True
             was, now = msgspec.json.decode(earlier), msgspec.json.decode(current)
             if changed := [name for name in now if was.get(name) != now[name]]:
                 raise InputError(

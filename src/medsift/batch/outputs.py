@@ -18,7 +18,7 @@ from medsift.formats.streams import compress
 from medsift.formats.tables import Table, arrow_arrays, arrow_schema, as_text, csv_bytes
 from medsift.medication.reconcile import reconcile
 
-_ROW_GROUP_BYTES = 24_000_000
+_ROW_GROUP_BYTES = 12_000_000
 
 
 @dataclass(kw_only=True)

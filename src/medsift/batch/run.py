@@ -134,7 +134,8 @@ def run(
             checkpoint.partial.replace(target)
     except BaseException as error:
         is_refusal = isinstance(error, InputError)
-        unfinished = checkpoint.has_work and (tally.notes > 0 or not tally.bad)
+        # Trying again cannot mend a refusal, but a mistaken command must not cost an earlier run's work.
+        unfinished = checkpoint.is_resumed if is_refusal else checkpoint.has_work
         if unfinished and not is_refusal:
             log.error("medsift: stopped early. To go on, run the same command with --resume.")
         if isinstance(error, OSError) and error.errno and not error.filename:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
-from medsift.document import Document, Dosage, DrugCode, Medication, Regimen, Span
+from medsift.document import Document, Dosage, DrugCode, Medication, Span
 from medsift.errors import InputError
 from medsift.formats.tables import Table
 from medsift.medication.dosage.flat import FLAT_COLUMNS, flat_dosage
@@ -15,7 +16,7 @@ Row = tuple[Any, ...]
 
 _BETWEEN = "; "
 _REMEMBERED = 4096  # A few thousand dosages and drugs make up most mentions.
-_NO_STEP = Regimen()
+_NO_STEP = (None,) * 4
 _NO_CODE = (None,) * 5
 
 
@@ -33,7 +34,8 @@ class View:
             found = self.rows(document) or empty
             rows += found
             owners += [position] * len(found)
-        return owners, list(zip(*rows, strict=True)) if rows else [() for _ in self.columns]
+        cells, width = list(chain.from_iterable(rows)), len(self.columns)
+        return owners, [cells[column::width] for column in range(width)]
 
     def beside(self, names: Iterable[str]) -> list[str]:
         """Names for the note's own columns. One that is taken gets a prefix: `status` becomes `note_status`."""
@@ -72,12 +74,17 @@ def _code_cells(code: DrugCode) -> Row:
     )
 
 
+def _written_cells(medication: Medication) -> Row:
+    steps = medication.regimens
+    flat = medication if len(steps) > 1 else steps[0]
+    return joined(flat.dose), joined(flat.route), joined(flat.frequency), joined(flat.duration)
+
+
 def _medication_row(medication: Medication) -> Row:
-    drug, steps, cue = medication.drug, medication.regimens, medication.status_cue
-    flat = medication if len(steps) > 1 else steps[0] if steps else _NO_STEP
+    drug, cue, reason = medication.drug, medication.status_cue, medication.reason
     return (
         " ".join(drug.text.split()), drug.start, drug.end, medication.status,
-        joined(flat.dose), joined(flat.route), joined(flat.frequency), joined(flat.duration), joined(medication.reason),
+        *(_written_cells(medication) if medication.regimens else _NO_STEP), joined(reason) if reason else None,
         cue and joined((cue,)), medication.section, medication.context, medication.found_by, medication.term,
         drug.confidence, *(_code_cells(medication.rxnorm) if medication.rxnorm else _NO_CODE),
         *_dosage_cells(medication.dosage),

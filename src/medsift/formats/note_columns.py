@@ -119,7 +119,7 @@ def _named(names: Sequence[str], wanted: str, option: str) -> int:
 
 
 def _listing(names: Sequence[str]) -> str:
-    # A table with no header has a note where the names should be, so only what looks like names is shown.
+    # Keys can be data too, so only what looks like names is shown.
     if 0 < len(names) <= 40 and all(name.isidentifier() and len(name) <= 30 for name in names):
         return f" (there are: {', '.join(names)})"
     return ""

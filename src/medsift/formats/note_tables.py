@@ -98,7 +98,9 @@ def find_header(lines: list[str], choice: ColumnChoice, separator: str) -> tuple
     if "\0" in first:
         raise InputError("the file is binary or UTF-16; for UTF-16, give --encoding utf-16")
     try:
-        choice.find(max((_cells(first, each) for each in _SEPARATORS), key=len))
+        # With no header this line is a note, so its cells are shown only if one of them names an id.
+        names = max((_cells(first, each) for each in _SEPARATORS), key=len)
+        choice.find(names if any(name.lower().rpartition("_")[2] == "id" for name in names) else [])
     except InputError as error:
         raise InputError(f"{error}, or give another --input-format") from None
     raise InputError("there is no header")
