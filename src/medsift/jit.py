@@ -16,6 +16,8 @@ from numba.core.caching import FunctionCache, NullCache
 from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# With no runtime there is no reference counting, which makes kernels quicker to run and to compile.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 @cache
@@ -43,12 +45,16 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, target_context)
+            # Numba would first import all its implementations, and SciPy with them. A kernel that is already built,
+            # and allocates nothing, needs none of them.
+            compiled = self._load_overload(signature, target_context)
         except Exception:  # A damaged file fails in whatever way unpickling it happens to.
             compiled = None
             with suppress(OSError):
                 self.flush()
-        if compiled is None:
+        # Two first runs at once can leave one signature's entry pointing at another's code.
+        if compiled is None or compiled.signature.args != tuple(signature):
+            compiled = None
             _announce("Compiling for this machine. This happens once; later runs start quickly.")
         return compiled
 
@@ -62,31 +68,31 @@ class _NoCache(NullCache):  # type: ignore[misc]
         _announce("Compiling for this machine. To keep the result, set NUMBA_CACHE_DIR to a writable folder.")
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
-    """`numba.njit` with these options, free of the GIL and cached where there is somewhere to write."""
-
-    def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        if isinstance(dispatcher, Dispatcher):
-            try:
-                vars(dispatcher)["_cache"] = _ForgivingCache(function)
-            except RuntimeError:  # No folder is writable.
-                vars(dispatcher)["_cache"] = _NoCache()
-        return cast(Function, dispatcher)
-
-    return decorate
-
-
 def kernel(function: Function) -> Function:
-    """A kernel that Python calls. It allocates nothing, which spares it reference counting and compiles quicker."""
-    return compiled(_nrt=False)(function)
+    """A compiled function that Python calls, free of the GIL. It cannot allocate, so it is passed its scratch arrays."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    if isinstance(dispatcher, Dispatcher):
+        try:
+            vars(dispatcher)["_cache"] = _ForgivingCache(function)
+        except RuntimeError:  # No folder is writable.
+            vars(dispatcher)["_cache"] = _NoCache()
+    return cast(Function, dispatcher)
 
 
 def helper(function: Function) -> Function:
-    """A function that only kernels call. It allocates nothing, and is cached as part of its callers."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    """A function that only kernels call. It is cached as part of its callers."""
+    dispatcher = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    if isinstance(dispatcher, Dispatcher):
+        # Numba would compile it again for each constant, and each width of integer, that it is called with.
+        template = dispatcher.get_call_template
+        vars(dispatcher)["get_call_template"] = lambda types, named: template(tuple(map(_widened, types)), named)
+    return cast(Function, dispatcher)
 
 
-# Widens a value read from an array. Numba compiles a helper again for every mix of integer widths that it is given.
+def _widened(argument: Any) -> Any:
+    plain = numba.types.unliteral(argument)
+    return numba.int64 if isinstance(plain, numba.types.Integer) and plain.signed else plain
+
+
+# Gives a value read from an array the type of the counters that it is mixed with.
 as_int = cast(Callable[[Any], int], np.int64)

@@ -42,7 +42,7 @@ LINKING = {
     "HEPARIN GTT AT 18 UNITS/KG/HR FOR PE": "HEPARIN 18 UNITS/KG/HR (PE)",
     "metoprolol25mg q12h x10d": "metoprolol 25mg|q12h|x10d",
     "Amoxicillin 500mg TDS for 7/7": "Amoxicillin 500mg|TDS|for 7/7",
-    "furosemide (LASIX) 20 MG tablet\nTake 1 tablet by mouth daily.": "furosemide (LASIX) 20 MG|1 tablet|by mouth|daily",
+    "furosemide (LASIX) 20 MG tablet\nTake 1 tablet PO daily.": "furosemide (LASIX) 20 MG|1 tablet|PO|daily",
     "Aspirin | 81 mg | PO\nMetformin\t500 mg\tBID": "Aspirin 81 mg|PO; Metformin 500 mg|BID",
     "Coreg 25 mg daily, tube feeds 60 mL every 4 hours": "Coreg 25 mg|daily",
     "2. Hypertension. Stable. Continue lisinopril.\n3. Diet. Start Colace.": "lisinopril (Hypertension); Colace",
