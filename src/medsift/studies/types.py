@@ -199,7 +199,7 @@ def _errors(experiment: Experiment, together: Outcome, alone: Outcome, extra: Se
         own = [counts.get(label, {}).get(kind, 0) for kind in kinds]
         lost = own[1] + own[-1]
         numbers.append([*own, lost - together.figures[label].correct + alone.figures[label].correct])
-    rows = [[ALL, *map(sum, zip(*numbers, strict=True))]]
+    rows: list[list[Cell]] = [[ALL, *map(sum, zip(*numbers, strict=True))]]
     rows += [[label, *own] for label, own in zip(experiment.types, numbers, strict=True)]
     columns = ["Model of", *(f"({kind})" if kind in BOUNDARY_KINDS else kind.capitalize() for kind in kinds)]
     remark = (

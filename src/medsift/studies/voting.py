@@ -63,9 +63,8 @@ def study_voting(
     members = {"rules": System.of("rules", experiment.types), **learners(features)}
     ablated = {row: learners(choice) for row, choice in ROWS.items() if ablation}
     searched = {point: svm_system(experiment, features, *point) for point in grid}
-    done = experiment.cross_validate(
-        system for group in (members, *ablated.values(), searched) for system in group.values()
-    )
+    learnt = [system for group in (members, *ablated.values()) for system in group.values()]
+    done = experiment.cross_validate([*learnt, *searched.values()])
     crossed = {name: done[system] for name, system in members.items()}
     held_out = {name: each.predicted for name, each in crossed.items()}
 
@@ -172,8 +171,9 @@ def _results(
     panels = {label: {"": {name: each.f1[label] for name, each in outcomes.items()}} for label in labels[:MOST_PANELS]}
     remark = "With 95% bootstrap intervals. Each panel has its own scale."
     remark += f" These are the {len(panels) - 1} commonest types." * (len(panels) < len(labels))
+    no_costs: list[Cell] = [None] * 3
     totals: list[list[Cell]] = [
-        [name, *each.figures[ALL][:2], *each.f1[ALL], *(each.costs() or [None] * 3)] for name, each in outcomes.items()
+        [name, *each.figures[ALL][:2], *each.f1[ALL], *(each.costs() or no_costs)] for name, each in outcomes.items()
     ]
     columns = ["System", "Precision", "Recall", "F1", "Low", "High", "Training, s", "Tagging, s", "Model, MB"]
     learnt = "Times are CPU seconds for one model. Votes learn only from predictions for the training documents."
