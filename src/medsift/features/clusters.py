@@ -7,10 +7,11 @@ import numpy as np
 from medsift.arrays import Floats, Ints
 from medsift.document import Document
 from medsift.errors import InputError
-from medsift.features.lookup import WordTable, word_keys
+from medsift.features.lookup import WordTable, is_table_key, word_keys
 from medsift.text.batch import in_batches, tokenize
+from medsift.text.words import Shape
 
-MAX_TOKENS = 20_000_000
+MAX_TOKENS = 10_000_000
 _MAX_WORDS, _CONTEXT_WORDS, _MIN_COUNT, _DIMENSIONS = 40_000, 500, 3, 64
 _SIZES = {"coarse_cluster": 48, "fine_cluster": 250}
 
@@ -22,23 +23,23 @@ def learn_clusters(documents: Iterable[Document], prefix: str = "") -> WordTable
     """
     pieces, total = [np.zeros(0, np.uint64)], 0
     for batch in map(tokenize, in_batches(documents)):
-        # Marks have no letters, so they share a key, and `shapes` cannot tell them apart; their own keys can.
-        is_mark = batch.words.shapes == 0
-        keys = np.where(is_mark, batch.words.keys, word_keys(batch))
+        # Marks have no letters, so a table would give them all one key. They count as neighbours, under their own.
+        keys = np.where(batch.words.shapes == Shape.PUNCTUATION, batch.words.keys, word_keys(batch))
         pieces.append(np.insert(keys[batch.word_ids], batch.sentences[1:], 0))
         total += len(batch)
         if total >= MAX_TOKENS:
             break
     keys, tokens, counts = np.unique(np.concatenate(pieces), return_inverse=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[: min(_MAX_WORDS, np.count_nonzero(counts >= _MIN_COUNT))]
-    if len(common) < 10:
+    if np.count_nonzero(is_table_key(keys[common])) < 10:
         raise InputError("the unlabelled text is too short to learn word clusters from")
     ranks = np.full(len(keys), len(common), np.int32)
     ranks[common] = np.arange(len(common))
     vectors = _vectors(ranks[tokens], len(common))
-    is_word = keys[common] >> np.uint64(52) == 0
+    keys = keys[common]
+    is_word = is_table_key(keys)
     values = np.stack([_k_means(vectors[is_word], size) + 1 for size in _SIZES.values()], axis=1)
-    return WordTable(keys[common][is_word], [prefix + name for name in _SIZES], values.astype(np.uint8))
+    return WordTable(keys[is_word], [prefix + name for name in _SIZES], values.astype(np.uint8))
 
 
 def _vectors(ranks: Ints, words: int) -> Floats:

@@ -21,6 +21,7 @@ from medsift.features.spelling import SPELLING, named_classes, spell
 from medsift.features.templates import Observed, Templates, attributes_of
 from medsift.text.batch import TokenBatch
 from medsift.text.characters import code_points
+from medsift.text.sections import sections_of
 from medsift.text.table import key_table, look_up
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class FeatureOptions:
     window: int = 2
     lexicons: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)  # Lists of terms, by name.
     unlabelled: Sequence[Document] = field(default=(), repr=False)  # Text to learn word clusters from.
-    semantic: "SemanticTagger | None" = None  # In place of the one with the default lexicons.
+    semantic: "SemanticTagger | None" = field(default=None, repr=False)  # For other lexicons than the default.
 
     def __post_init__(self) -> None:
         chosen_groups(self.groups)
@@ -149,8 +150,6 @@ class FeatureSet:
             elif name == "pos" and self._pos is not None:
                 _fill_pos(batch, self._pos, row)
             else:
-                from medsift.text.sections import sections_of
-
                 row[:] = (sections_of(batch) + np.uint64(1)).repeat(np.diff(batch.sentences))
         return values
 

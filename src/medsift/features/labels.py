@@ -68,7 +68,7 @@ class LabelScheme:
         return states
 
     def decode(self, states: Ints, sentences: Ints) -> tuple[Ints, Ints, Ints]:
-        """The firsts, stops and types of the spans. A state that has nothing to continue starts one, as in conlleval."""
+        """The spans' firsts, stops and types. A state that has nothing to continue starts one, as in conlleval."""
         spans = np.empty((3, len(states)), np.int32)
         count = _decode(states, sentences, self.types, self.continues, self.can_continue, spans)
         return spans[0, :count].copy(), spans[1, :count].copy(), spans[2, :count].copy()

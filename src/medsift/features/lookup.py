@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from medsift.arrays import Bytes, Chars, Ints, Keys
+from medsift.arrays import Bools, Bytes, Chars, Ints, Keys
 from medsift.jit import as_int, helper, kernel
 from medsift.store import Stored
 from medsift.text.batch import TokenBatch
@@ -65,6 +65,11 @@ def word_keys(batch: TokenBatch) -> Keys:
 def short_keys(hashes: Keys) -> Keys:
     """Any other hashes, as keys that a table here can keep."""
     return (hashes >> np.uint64(32) << _SHIFT) | np.uint64(1)
+
+
+def is_table_key(keys: Keys) -> Bools:
+    kept: Bools = _unpacked(_packed(keys)) == keys
+    return kept
 
 
 @kernel

@@ -77,26 +77,25 @@ def _token_features(
 ) -> None:  # fmt: skip
     for sentence in sentences:
         first, stop = bounds[sentence], bounds[sentence + 1]
-        for token in range(first, stop):
-            for template in range(len(templates)):
-                key, value = np.uint64(templates[template, _SALT]), np.uint64(0)
-                for term in range(templates[template, _COUNT]):
-                    attribute = templates[template, _TERMS + 2 * term]
-                    offset = templates[template, _TERMS + 2 * term + 1]
-                    place = as_int(long_forms[token]) if offset == _LONG_FORM else token + offset
+        for template in range(len(templates)):
+            salt = np.uint64(templates[template, _SALT])
+            reach, count = templates[template, _REACH], templates[template, _COUNT]
+            for term in range(count):
+                attribute, offset = templates[template, _TERMS + 2 * term], templates[template, _TERMS + 2 * term + 1]
+                # Tokens are innermost, as nearly every branch goes the same way for all of them.
+                for token in range(first, stop):
+                    place = as_int(long_forms[np.uint64(token)]) if offset == _LONG_FORM else token + offset
                     if offset != _LONG_FORM and (place < first or place >= stop):
                         value = ~np.uint64(0)
                     elif place < 0:
                         value = np.uint64(0)
                     elif attribute < values.shape[1]:
-                        value = values[word_ids[place], attribute]
+                        value = values[np.uint64(word_ids[np.uint64(place)]), np.uint64(attribute)]
                     else:
-                        value = columns[attribute - values.shape[1], place]
-                    if value == 0:
-                        break
-                    key = mix(key, value)
-                if value != 0:
-                    keys[token, template] = _seal(key, templates[template, _REACH])
+                        value = columns[np.uint64(attribute - values.shape[1]), np.uint64(place)]
+                    so_far = salt if term == 0 else keys[np.uint64(token), template]
+                    key = _seal(mix(so_far, value), reach) if term == count - 1 else mix(so_far, value)
+                    keys[np.uint64(token), template] = key if min(so_far, value) != 0 else np.uint64(0)
 
 
 def attributes_of(templates: Mapping[str, int]) -> set[str]:

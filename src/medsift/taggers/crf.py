@@ -25,6 +25,7 @@ from medsift.text.spans import TokenSpans, gold_spans, to_entities
 
 EPOCHS = {"adagrad": 10, "lbfgs": 100}
 MAX_TYPES = 200
+_SETTINGS = ("trainer", "scheme", "epochs", "c", "seed")
 _MOST_TYPES_FOR_BIOES = 12  # Time grows with the square of the states, and BIOES has twice as many as BIO.
 _LARGE = 8_000_000  # Tokens times states. Past this, features seen once cost much memory and add nothing.
 _EPOCHS_IF_LARGE = 7
@@ -41,11 +42,14 @@ class Reading(NamedTuple):
 
 class CrfTagger(Tagger):
     """`epochs` counts passes for the "adagrad" trainer, and limits iterations for "lbfgs", whose penalty on the weights
-    is |w|² / 2c. Given a fitted `start`, training goes on from it, with its features and scheme.
+    is |w|² / 2c. `scheme` is "bioes" or "bio"; by default, the first unless there are many types. Given a fitted
+    `start`, training goes on from it, with its features and scheme.
     """
 
     method = "crf"
     feature_set: FeatureSet
+    _scheme: LabelScheme
+    _model: ChainModel
     objective: float  # After "lbfgs": the value that it reached.
 
     def __init__(
@@ -73,6 +77,10 @@ class CrfTagger(Tagger):
                 raise InputError("only the adagrad trainer can go on from a trained model")
         self.features, self.trainer, self.scheme, self.epochs = features, trainer, scheme, epochs
         self.c, self.seed, self.start = c, seed, start
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={getattr(self, name)!r}" for name in _SETTINGS)
+        return f"CrfTagger({self.features!r}, {settings})"
 
     def learn(self, batch: TokenBatch, progress: Progress) -> None:
         start, taught = self.start, self.labels
@@ -164,7 +172,7 @@ class CrfTagger(Tagger):
         self.check_fitted()
         if n < 1:
             raise InputError(f"n must be at least 1, not {n}")
-        batch = tokenize(list(as_documents(document)))
+        batch = tokenize(list(as_documents([document])))
         _, evidence, nudges = self._decode(batch, None)
         sentences = []
         for first, stop in zip(batch.sentences.tolist(), batch.sentences[1:].tolist(), strict=False):
@@ -179,15 +187,17 @@ class CrfTagger(Tagger):
         return sentences
 
     def to_stored(self) -> Stored:
-        settings = {"labels": self.labels, "scheme": self._scheme.name}
-        settings |= {name: getattr(self, name) for name in ("trainer", "epochs", "c", "seed")}
+        settings = {name: getattr(self, name) for name in _SETTINGS} | {
+            "labels": self.labels,
+            "scheme": self._scheme.name,
+        }
         parts = {"features": self.feature_set.to_stored(), "chain": self._model.to_stored()}
         return Stored(self.method, settings, parts=parts)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
         settings, features = stored.settings, restore_features(stored.parts["features"])
-        tagger = cls(**{name: settings[name] for name in ("trainer", "scheme", "epochs", "c", "seed")})
+        tagger = cls(**{name: settings[name] for name in _SETTINGS})
         tagger.features, tagger.feature_set = FeatureOptions(",".join(features.groups), features.window), features
         tagger.labels = tuple(map(str, settings["labels"]))
         if not 0 < len(tagger.labels) <= MAX_TYPES:

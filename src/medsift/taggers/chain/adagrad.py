@@ -9,7 +9,7 @@ from medsift.arrays import Bools, Floats, Ints
 from medsift.jit import as_int, helper, kernel
 from medsift.taggers.chain.gradient import Active, Examples, add_move_gradient, list_rows, scratch_for, sentence_loss
 from medsift.taggers.chain.lanes import LANES, divide, load, multiply, multiply_add, root, spread, store, total
-from medsift.taggers.chain.lattice import Chain, Lattice, new_chain, refresh_odds
+from medsift.taggers.chain.lattice import Chain, Lattice, new_chain, refresh_odds, weighted_rows
 from medsift.taggers.chain.parameters import Parameters
 
 _NEGLIGIBLE = 0.02  # A token this close to certain of its true state changes nothing.
@@ -31,9 +31,7 @@ def _step_weights(
     weights, squares = parameters.weights, parameters.squares
     sums = spread(0)
     for lane in range(0, weights.shape[1], LANES):
-        step = spread(0)
-        for state in range(len(sharing)):
-            step = multiply_add(gradients[token, state], load(sharing, state, lane), step)
+        step = weighted_rows(gradients, token, sharing, len(sharing), lane)
         store(steps, token, lane, multiply(step, -rate))
         sums = multiply_add(step, load(gradients, token, lane), sums)
     square = total(sums)

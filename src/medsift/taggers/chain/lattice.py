@@ -5,7 +5,7 @@ leave, then one for the states that may start a sentence and one for those that 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,6 +85,28 @@ def refresh_odds(chain: Chain) -> None:
 
 
 @helper
+def weighted_rows(factors: Floats, token: int, matrix: Floats, count: int, lane: int) -> Any:
+    """One vector of the sum of the first `count` rows, each times its factor. Two sums run side by side, for speed."""
+    own = factors[np.uint64(token)]
+    even, odd = multiply(own[0] if count & 1 else np.float32(0), load(matrix, 0, lane)), spread(0)
+    for row in range(count & 1, count, 2):
+        even = multiply_add(own[np.uint64(row)], load(matrix, row, lane), even)
+        odd = multiply_add(own[np.uint64(row + 1)], load(matrix, row + 1, lane), odd)
+    return add(even, odd)
+
+
+@helper
+def _best_rows(terms: Floats, token: int, matrix: Floats, count: int, lane: int) -> Any:
+    """The same with the largest for the sum, and plus for times."""
+    own = terms[np.uint64(token)]
+    even = odd = add(own[0], load(matrix, 0, lane))
+    for row in range(count & 1, count, 2):
+        even = larger(add(own[np.uint64(row)], load(matrix, row, lane)), even)
+        odd = larger(add(own[np.uint64(row + 1)], load(matrix, row + 1, lane)), odd)
+    return larger(even, odd)
+
+
+@helper
 def sum_paths(chain: Chain, lattice: Lattice, length: int) -> float:
     """Run forward and backward, and return the log of the partition function."""
     scores, forward, backward, onward, scales = lattice
@@ -101,9 +123,7 @@ def sum_paths(chain: Chain, lattice: Lattice, length: int) -> float:
             if token == length - 1:
                 own = multiply(own, load(odds, states + 1, lane))
             store(onward, token, lane, own)
-            arriving = load(odds, states, lane) if token == 0 else spread(0)
-            for source in range(states if token > 0 else 0):
-                arriving = multiply_add(forward[token - 1, source], load(odds, source, lane), arriving)
+            arriving = load(odds, states, lane) if token == 0 else weighted_rows(forward, token - 1, odds, states, lane)
             store(forward, token, lane, multiply(arriving, own))
             sums = multiply_add(arriving, own, sums)
         scales[token] = np.float32(1) / total(sums)
@@ -114,10 +134,9 @@ def sum_paths(chain: Chain, lattice: Lattice, length: int) -> float:
             log_total, product = log_total - math.log(product), 1.0
     for token in range(length - 1, -1, -1):
         for lane in range(0, width, LANES):
-            leaving = spread(1) if token == length - 1 else spread(0)
-            for target in range(states if token < length - 1 else 0):
-                leaving = multiply_add(onward[token + 1, target], load(reverse_odds, target, lane), leaving)
-            leaving = larger(leaving, _FLOOR)
+            leaving = spread(1)
+            if token < length - 1:
+                leaving = larger(weighted_rows(onward, token + 1, reverse_odds, states, lane), _FLOOR)
             store(backward, token, lane, leaving)
             store(onward, token, lane, multiply(multiply(load(onward, token, lane), scales[token]), leaving))
     return log_total - math.log(product)
@@ -130,16 +149,16 @@ def best_path(chain: Chain, lattice: Lattice, length: int, path: Ints, first: in
     states, width = chain.reverse_odds.shape
     for token in range(length):
         for lane in range(0, width, LANES):
-            arriving = load(moves, states, lane) if token == 0 else spread(FORBIDDEN)
-            for source in range(states if token > 0 else 0):
-                arriving = larger(add(best[token - 1, source], load(moves, source, lane)), arriving)
+            arriving = load(moves, states, lane) if token == 0 else _best_rows(best, token - 1, moves, states, lane)
             store(best, token, lane, add(arriving, load(scores, token, lane)))
+    winner = 0
+    for state in range(1, states):
+        if best[length - 1, state] + moves[states + 1, state] > best[length - 1, winner] + moves[states + 1, winner]:
+            winner = state
+    path[first + length - 1] = winner
     # Finding each step again on the way back is cheaper than noting every state's on the way out.
-    following = -1
-    for token in range(length - 1, -1, -1):
-        winner, top = 0, np.float32(-np.inf)
-        for state in range(states):
-            score = best[token, state] + (moves[states + 1, state] if following < 0 else moves[state, following])
-            if score > top:
-                winner, top = state, score
-        path[first + token] = following = winner
+    for token in range(length - 1, 0, -1):
+        source, own, reached = 0, scores[token, winner], best[token, winner]
+        while source < states - 1 and best[token - 1, source] + moves[source, winner] + own < reached:
+            source += 1
+        path[first + token - 1] = winner = source

@@ -105,7 +105,8 @@ def _minimise(
 def _direction(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
     direction = -gradient
     if not memory:
-        return direction / (_dot(gradient, gradient) ** 0.5 + 1e-12)
+        direction /= _dot(gradient, gradient) ** 0.5 + 1e-12
+        return direction
     shares = []
     for step, change, curvature in reversed(memory):
         shares.append(_dot(step, direction) / curvature)

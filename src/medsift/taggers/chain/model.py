@@ -136,8 +136,9 @@ class ChainModel:
         index = FeatureIndex(keys)
         states, rows = len(moves) - 2, row_count(index)
         if (
-            (weights.shape, weights.dtype) != ((rows, padded(states)), np.int8)
-            or (moves.shape, moves.dtype) != ((states + 2, padded(states)), np.float32)
+            weights.shape != (rows, padded(states))
+            or moves.shape != (states + 2, padded(states))
+            or [weights.dtype.name, moves.dtype.name, firmness.dtype.name] != ["int8", "float32", "uint8"]
             or firmness.shape != (rows,)
             or index.reaches.max(initial=0) > window
             or not (0 < step < 1e3 and np.all(moves <= LARGEST_MOVE))
