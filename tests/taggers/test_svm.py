@@ -1,4 +1,3 @@
-import copy
 from itertools import pairwise
 from pathlib import Path
 
@@ -179,8 +178,8 @@ def test_adapting_learns_a_new_type_and_keeps_the_old_ones(degree):
 
 
 def test_adapting_to_what_it_knows_changes_nothing():
-    old = SvmTagger().fit(NOTES[:20])
-    assert score(old.predict(NOTES), copy.copy(SvmTagger(start=old)).fit(NOTES[:5]).predict(NOTES)).micro.f1 == 100
+    old = SvmTagger(c=1).fit(NOTES[:20])
+    assert score(old.predict(NOTES), SvmTagger(start=old).fit(NOTES[:5]).predict(NOTES)).micro.f1 == 100
 
 
 @pytest.mark.parametrize(
@@ -189,6 +188,20 @@ def test_adapting_to_what_it_knows_changes_nothing():
 def test_bad_settings_are_refused(options):
     with pytest.raises(InputError):
         SvmTagger(**options)
+
+
+@pytest.mark.parametrize(
+    ("choice", "degree", "has", "lacks"),
+    [
+        ("default", 1, "pairs", "pos"),
+        ("Default", 2, "pos", "pairs"),
+        ("-pos", 2, "clusters", "pos"),
+        ("default,pairs", 2, "pairs", "ngrams"),
+    ],
+)
+def test_the_default_features_suit_the_degree(choice, degree, has, lacks):
+    groups = restore(SvmTagger(choice, degree=degree).fit(NOTES[:2]).to_stored()).features.groups.split(",")
+    assert has in groups and lacks not in groups
 
 
 def test_too_many_types_are_refused():

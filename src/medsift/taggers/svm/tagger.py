@@ -1,6 +1,7 @@
 """The SVM tagger."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -23,13 +24,18 @@ from medsift.text.spans import TokenSpans, gold_spans
 
 STEPS = {"forward": 1, "backward": -1}
 MOST_TYPES = 100
+LINEAR_C = 0.05
+# Above degree 1, C is by default this over a token's kernel with itself: one token can move its own margin this far.
+_MOST_SWAY = 2.0
+# What "default" means above degree 1. The kernel makes its own pairs, and many rare features drown the rest in it.
+_KERNEL_DEFAULT = "default,-ngrams,-pairs,pos,orthography"
 # From an entity's least margin to the log-odds that it is right, fitted on development data.
 _SLOPE, _INTERCEPT = 3.0, -0.4
 
 
 def default_c(degree: int) -> float:
     """The paper's C, except that a linear machine does better with a softer margin."""
-    return 0.05 if degree == 1 else 1.0
+    return LINEAR_C if degree == 1 else 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +105,7 @@ class SvmTagger(Tagger):
                 f"the SVM takes up to {MOST_TYPES} types, not {len(self.labels)}; use the CRF, or fewer types"
             )
         scheme = LabelScheme(len(self.labels))
-        features = features_for(self.features, batch, self.labels) if old is None else old.features
+        features = features_for(self._options(), batch, self.labels) if old is None else old.features
         observed = features.observe(batch)
         index = FeatureIndex.of(observed, batch.word_ids)
         if old is not None:
@@ -109,13 +115,20 @@ class SvmTagger(Tagger):
         vectors = vectors_of(self._reader(features, space, batch, observed), batch.sentences, states)
 
         prior = self._prior(space)
-        c = self.c or default_c(self.degree)
+        kernel = (1 + len(vectors.features) / max(len(batch), 1)) ** self.degree
+        c = self.c or (LINEAR_C if self.degree == 1 else _MOST_SWAY / kernel)
         machines = train(vectors, states, self.degree, len(scheme), space.size, c, self.seed, progress, prior)
         whole = _Model(features, space, machines if prior is None else prior.plus(machines), self.direction)
         used = Space(FeatureIndex(space.keys_of(whole.machines.features_in_use())), len(scheme))
         # By way of its stored form, so that the model tags the same before it is saved as after.
         stored = whole.moved_to(used, np.arange(len(scheme), dtype=np.int32)).to_stored()
         self._model = replace(whole, space=used, machines=Machines.from_stored(stored, used.states, used.size))
+
+    def _options(self) -> FeatureOptions:
+        if self.degree == 1:
+            return self.features
+        groups = re.sub(r"^\s*(?=-)", "default,", self.features.groups.lower())
+        return replace(self.features, groups=re.sub(r"(?<![\w-])default\b", _KERNEL_DEFAULT, groups))
 
     def _prior(self, space: Space) -> Machines | None:
         if self.start is None:
