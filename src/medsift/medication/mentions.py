@@ -37,7 +37,7 @@ def link(batch: TokenBatch, reading: Reading, reasons: ReasonLinks | None = None
     links = Links(drugs, spans, np.zeros(1, np.int32))
     link_sigs(chunks, openings, links)
     link_reasons(chunks, openings, np.zeros(size, np.int32), links)
-    count = links.count[0]
+    count = links.filled[0]
     pairs = drugs[:count].astype(np.int64) * size + spans[:count]
     pairs = np.sort(pairs if reasons is None else _with_reasons(chunks, pairs, reasons))
     is_new = np.ones(len(pairs), np.bool_)

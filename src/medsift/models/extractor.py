@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from medsift.document import FIELDS, Document, Dosage, DrugCode, Medication, Regimen, Span
+from medsift.document.shown import Documents, Medications
 from medsift.errors import InputError
 from medsift.medication.dosage import dosage_of
 from medsift.medication.engine import RuleEngine
@@ -23,7 +24,7 @@ from medsift.taggers.rules import RuleTagger
 from medsift.text.batch import TokenBatch, in_batches, tokenize
 from medsift.text.spans import ReasonLinks, TokenSpans
 
-DEFAULT_MODEL = "rules"
+DEFAULT_MODEL = "medications"
 
 
 class Extractor:
@@ -62,7 +63,7 @@ class Extractor:
 
     def extract(self, notes: Iterable[Document | str]) -> list[Document]:
         """The notes, as documents with their `medications`."""
-        results = []
+        results = Documents()
         for documents in in_batches(as_documents(notes)):
             batch = tokenize(documents).on_own_tokens()
             found = self.engine.medications(batch, *self._learnt_spans(batch), self.tagger.voters, self._enrich)
@@ -97,7 +98,7 @@ def extract(text: str, model: str | PathLike[str] | None = None) -> list[Medicat
     if not isinstance(text, str):
         raise InputError(f"extract takes one note as a str, not a {type(text).__name__}; for many, use an Extractor")
     written = None if model in (None, "rules") else locate(str(model)).stat().st_mtime_ns
-    return list(_extractor(model, written).extract([text])[0].medications or ())
+    return Medications(_extractor(model, written).extract([text])[0])
 
 
 @lru_cache(maxsize=4)

@@ -10,7 +10,8 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from medsift import store
-from medsift.document import Document
+from medsift.document import Document, Entity
+from medsift.document.shown import Documents
 from medsift.errors import InputError, NotFittedError
 from medsift.text.batch import TokenBatch, in_batches, tokenize
 from medsift.text.spans import ReasonLinks, TokenSpans, to_entities
@@ -80,13 +81,14 @@ class Tagger(ABC):
     def predict(self, documents: Iterable[Document | str]) -> list[Document]:
         """The documents, or texts, with what this tagger finds in place of any labels that they had."""
         self.check_fitted()
-        return [
+        return Documents(
             replace(document, entities=entities, medications=None, relations=())
             for batch in map(tokenize, in_batches(as_documents(documents)))
-            for document, entities in zip(
-                batch.documents, to_entities(batch, self.tag(batch), self.labels, self.voters), strict=True
-            )
-        ]
+            for document, entities in zip(batch.documents, self.entities(batch), strict=True)
+        )
+
+    def entities(self, batch: TokenBatch) -> list[tuple[Entity, ...]]:
+        return to_entities(batch, self.tag(batch), self.labels, self.voters)
 
     def save(self, path: str | PathLike[str]) -> None:
         self.check_fitted()

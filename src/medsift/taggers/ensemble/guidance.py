@@ -1,5 +1,7 @@
 """What the rule engine tells an ensemble, besides casting its own vote."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from medsift.arrays import Bools, Ints
@@ -13,12 +15,15 @@ from medsift.text.spans import TokenSpans
 _TRAITS = (DOUBTFUL, Flag.CLASS | Flag.FLUID, Flag.SPELLED, Flag.GUESSED, Flag.ADDED, Flag.REMOVED)
 _TAG_BITS = 6
 _ADDED, _REMOVED = 1 << _TAG_BITS + 4, 1 << _TAG_BITS + 5
+_BY_A_MISSED_DRUG = 1 << _TAG_BITS + len(_TRAITS)
 _WORTH_READING = tag_set(Tag.DRUG, Tag.UNKNOWN)
 _SURE = 0.7
 
 
-def context(engine: RuleEngine, batch: TokenBatch) -> Ints:
-    """For each token that starts a chunk: its tag, and how the rules came to it."""
+def context(engine: RuleEngine, batch: TokenBatch, drugs: Sequence[Ints]) -> Ints:
+    """For each token that starts a chunk: its tag, how the rules came to it, and whether its sentence has a drug that
+    they missed, whose sig they will have missed too. `drugs` holds the first tokens of each member's drugs.
+    """
     chunks = engine.mentions(batch).chunks
     places = (chunks.tags != Tag.END.value).nonzero()[0]
     flags, classes = chunks.flags[places], chunks.tags[places]
@@ -26,15 +31,25 @@ def context(engine: RuleEngine, batch: TokenBatch) -> Ints:
         classes[flags & int(trait) != 0] |= 1 << bit
     found = np.zeros(len(batch), np.int32)
     found[chunks.firsts[places]] = classes
+    missed = np.concatenate([firsts[found[firsts] % (1 << _TAG_BITS) != Tag.DRUG.value] for firsts in drugs])
+    has_missed = np.zeros(len(batch.markers), np.bool_)
+    has_missed[batch.sentences.searchsorted(missed, "right") - 1] = True
+    found[chunks.firsts[places[has_missed[chunks.sentences[places]]]]] |= _BY_A_MISSED_DRUG
     return found
+
+
+def by_the_rules(ballots: Ballots, weighed: TokenSpans) -> Bools:
+    assert weighed.voters is not None
+    is_theirs: Bools = weighed.voters >> list(ballots.spans).index("rules") & 1 == 1
+    return is_theirs
 
 
 def with_users_terms(ballots: Ballots, weighed: TokenSpans) -> TokenSpans:
     """No vote overrules a term that the user added or removed."""
-    assert ballots.context is not None and weighed.voters is not None
+    assert ballots.context is not None
     contexts = ballots.context[weighed.firsts]
     is_added = contexts & _ADDED != 0
-    is_kept = (contexts & _REMOVED == 0) & (~is_added | (weighed.voters >> list(ballots.spans).index("rules") & 1 == 1))
+    is_kept = (contexts & _REMOVED == 0) & (~is_added | by_the_rules(ballots, weighed))
     return weighed._replace(confidences=np.where(is_added, np.float32(1), weighed.confidences)).select(is_kept)
 
 

@@ -1,6 +1,5 @@
 """Learns which problem a drug is given for, by judging each pair of a problem and a nearby drug."""
 
-import zlib
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -53,7 +52,7 @@ class _Pairs(NamedTuple):
 def _cross(views: Longs, templates: Longs, keys: Keys) -> None:
     for pair in range(len(views)):
         for column in range(len(templates)):
-            key = np.uint64(templates[column, 0])
+            key = mix(np.uint64(0), np.uint64(templates[column, 0]))
             for term in range(1, 4):
                 key = mix(key, np.uint64(views[pair, templates[column, term]]))
             is_absent = templates[column, 0] < 0 and views[pair, templates[column, 1]] == 0
@@ -74,6 +73,7 @@ class ReasonLinker:
     ) -> Self | None:
         """From held-out ballots, and the medications of the documents that are `wanted`."""
         batch = ballots.batch
+        wanted = wanted & [document.medications is not None for document in batch.documents]
         links = [
             (offset + medication.drug.start, offset + reason.start, offset + reason.end)
             for document, offset, is_wanted in zip(batch.documents, batch.document_chars.tolist(), wanted, strict=False)
@@ -109,15 +109,12 @@ class ReasonLinker:
         return joined([others, reasons._replace(voters=voters)]), links
 
     def to_stored(self) -> Stored:
-        packed = np.frombuffer(zlib.compress(self.source.encode()), np.uint8)
+        packed = np.frombuffer(self.source.encode(), np.uint8)
         return Stored("reasons", {"cut": self.cut}, {"indications": packed}, {"judge": self.judge.to_stored()})
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
-        try:
-            source = zlib.decompress(stored.arrays["indications"].tobytes()).decode()
-        except zlib.error:
-            raise ValueError("its indications are damaged") from None
+        source = stored.arrays["indications"].tobytes().decode()
         return cls(source, Logistic.from_stored(stored.parts["judge"]), float(stored.settings["cut"]))
 
 

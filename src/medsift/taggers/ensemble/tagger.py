@@ -25,6 +25,7 @@ from medsift.text.spans import ReasonLinks, TokenSpans, gold_spans
 
 _FOLDS = 5
 _ENOUGH_SPANS = 15_000  # To learn a vote from. A large corpus has them after a fold or two.
+_LEAST_FOR_RULES = 0.15  # On notes unlike their own, learners lose more than the rules do.
 _BY_SENTENCE = ("crf", "svm")  # The methods that can tag chosen sentences, and be trained further.
 
 
@@ -32,9 +33,9 @@ class Ensemble(Tagger):
     """Trains its `members`, and learns their `vote` from what they predict on folds that they have not seen.
 
     The default members are the rules, a CRF and an SVM for a corpus with the type "drug", and otherwise a CRF, an SVM
-    and an HMM. Those named in `fixed` are used as they are. With `screen`, the first learner reads only sentences that
-    may name a drug, and later ones only those where it and the rules differ. `start` is an ensemble to adapt, whose
-    settings then hold.
+    and an HMM. Those named in `fixed` are used as they are. With `rules_first`, the rules' spans get the benefit of the
+    doubt, the first learner reads only sentences that may name a drug, and later ones only those where it and the rules
+    differ. `start` is an ensemble to adapt, whose settings then hold.
     """
 
     method = "ensemble"
@@ -47,31 +48,31 @@ class Ensemble(Tagger):
         local_types: Sequence[str] | None = None,
         features: str | FeatureOptions = "default",
         fixed: Collection[str] = (),
-        screen: bool = False,
+        rules_first: bool = False,
         seed: int = 0,
         start: "Ensemble | None" = None,
     ) -> None:
         self.members = dict(members) if isinstance(members, Mapping) else _by_method(members or ())
         self.vote = Vote(vote, local_types)
-        self.features, self.fixed, self.screen, self.seed, self.start = features, fixed, screen, seed, start
+        self.features, self.fixed, self.rules_first, self.seed, self.start = features, fixed, rules_first, seed, start
         self.reasons: ReasonLinker | None = None
         if start is not None:
             start.check_fitted()
             self.members = {name: _continuing(member, seed) for name, member in start.members.items()}
             self.fixed = [name for name, member in self.members.items() if member is start.members[name]]
-            self.vote, self.screen = start.vote, start.screen
+            self.vote, self.rules_first = start.vote, start.rules_first
         self._plan = self.members, self.vote
 
     def __repr__(self) -> str:
-        return f"Ensemble({self.members or None}, vote={self.vote.kind!r}, screen={self.screen}, seed={self.seed})"
+        return f"Ensemble({self.members or None}, vote={self.vote.kind!r}, rules_first={self.rules_first}, seed={self.seed})"
 
     def learn(self, batch: TokenBatch, progress: Progress) -> None:
         self.labels = tuple(sorted({*self.labels, *(self.start.labels if self.start else ())}))
         planned, vote = self._plan
         self.members = planned or self._default_members()
         vote.check(list(self.members), self.labels)
-        if self.screen and not self._engine():
-            raise InputError("only an ensemble with the rules and the type drug can screen sentences")
+        if self.rules_first and not self._engine():
+            raise InputError("only an ensemble with the rules and the type drug can put the rules first")
         own = batch.on_own_tokens() if self._engine() else batch
         ballots, gold, is_held_out = self._held_out(own, progress)
         self.vote, self.reasons = vote.learnt(ballots, gold), None
@@ -102,7 +103,10 @@ class Ensemble(Tagger):
         )
 
     def _default_members(self) -> dict[str, Tagger]:
-        learners = {name: resolve_name(METHODS[name])(self.features, seed=self.seed) for name in _BY_SENTENCE}
+        learners = {
+            "crf": resolve_name(METHODS["crf"])(self.features, seed=self.seed),
+            "svm": resolve_name(METHODS["svm"])(self.features, degree=1, seed=self.seed),
+        }
         if "drug" in self.labels:
             return {"rules": RuleTagger(), **learners}
         return {**learners, "hmm": resolve_name(METHODS["hmm"])()}
@@ -141,7 +145,7 @@ class Ensemble(Tagger):
 
     def _ballots(self, batch: TokenBatch, ask: Callable[[str, Ints | None], TokenSpans]) -> Ballots:
         engine = self._engine()
-        screened = [name for name, each in self.members.items() if self.screen and each.method in _BY_SENTENCE]
+        screened = [name for name, each in self.members.items() if self.rules_first and each.method in _BY_SENTENCE]
         spans = {name: without_overlaps(ask(name, None)) for name in self.members if name not in screened}
         asked: dict[str, Bools] = {}
         for name in screened if engine else ():
@@ -152,17 +156,24 @@ class Ensemble(Tagger):
                 asked[name] = guidance.worth_reading(engine, batch, spans["rules"])
             sentences = asked[name].nonzero()[0].astype(np.int32)
             spans[name] = ask(name, sentences) if len(sentences) else spans["rules"].select(sentences)
-        context = guidance.context(engine, batch) if engine else None
+        context = None
+        if engine:
+            drugs = [own.firsts[own.labels == self.labels.index("drug")] for own in spans.values()]
+            context = guidance.context(engine, batch, drugs)
         return Ballots(batch, self.labels, {name: spans[name] for name in self.members}, context, asked)
 
     def _winners(self, ballots: Ballots) -> TokenSpans:
         weighed = self.vote.weighed(ballots)
-        return self.vote.winners(guidance.with_users_terms(ballots, weighed) if self._engine() else weighed)
+        if not self._engine():
+            return self.vote.winners(weighed)
+        weighed = guidance.with_users_terms(ballots, weighed)
+        is_favoured = guidance.by_the_rules(ballots, weighed) & (weighed.confidences >= _LEAST_FOR_RULES)
+        return self.vote.winners(weighed, is_favoured & self.rules_first)
 
     def to_stored(self) -> Stored:
         members = Stored("members", parts={name: member.to_stored() for name, member in self.members.items()})
         parts = {"members": members, "vote": self.vote.to_stored()}
-        settings = {"labels": self.labels, "screen": self.screen, "seed": self.seed}
+        settings = {"labels": self.labels, "rules_first": self.rules_first, "seed": self.seed}
         return Stored(
             self.method, settings, parts=parts | ({"reasons": self.reasons.to_stored()} if self.reasons else {})
         )
@@ -175,14 +186,14 @@ class Ensemble(Tagger):
             members,
             vote=vote.kind,
             local_types=vote.local_types,
-            screen=bool(settings["screen"]),
+            rules_first=bool(settings["rules_first"]),
             seed=settings["seed"],
         )
         tagger.labels, tagger.vote = msgspec.convert(settings["labels"], tuple[str, ...]), vote
         vote.check(list(members), tagger.labels)
         if "reasons" in stored.parts and "reason" in tagger.labels:
             tagger.reasons = ReasonLinker.from_stored(stored.parts["reasons"])
-        if sorted(vote.ranking or members) != sorted(members) or (tagger.screen and not tagger._engine()):
+        if sorted(vote.ranking or members) != sorted(members) or (tagger.rules_first and not tagger._engine()):
             raise ValueError("its vote does not fit its members")
         tagger._name_voters()
         return tagger

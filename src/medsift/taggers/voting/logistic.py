@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from medsift.arrays import Bools, Doubles, Floats, Keys
 from medsift.store import Stored
-from medsift.taggers.chain.lbfgs import minimise
 from medsift.text.table import key_table, look_up
 
-_ITERATIONS = 300
+_TOLERANCE = 1e-6
 _FIRMNESS_KEPT = 0.1  # Features share their evidence, so each one's own curvature overstates how well it is known.
 _FIRMEST = 20.0
 
@@ -66,6 +65,8 @@ class Logistic:
 
         Given a `start`, a weight is measured from its old value, and held there by the evidence that it had.
         """
+        from scipy.optimize import minimize  # Slow to import, and tagging has no need of it.
+
         cases, columns = rows.keys.nonzero()
         old_keys = start.keys if start else rows.keys.ravel()[:0]
         keys, numbers = np.unique(np.concatenate([old_keys, rows.keys[cases, columns]]), return_inverse=True)
@@ -83,15 +84,14 @@ class Logistic:
         def log_odds_of(weights: Doubles) -> Doubles:
             return np.bincount(cases, weights[numbers] * values, len(truth)).astype(np.float64)
 
-        def objective(point: Floats) -> tuple[float, Floats]:
-            change = point[0] * scale
+        def objective(point: Doubles) -> tuple[float, Doubles]:
+            change = point * scale
             log_odds = log_odds_of(centre + change)
             loss = np.logaddexp(0, np.where(truth, -log_odds, log_odds)).sum() + (stiffness * change**2).sum() / 2
             slopes = np.bincount(numbers, (sigmoid(log_odds) - truth)[cases] * values, len(keys)) + stiffness * change
-            return float(loss), (slopes * scale).astype(np.float32)[None]
+            return float(loss), slopes * scale
 
-        point, _ = minimise(objective, np.zeros((1, len(keys)), np.float32), _ITERATIONS, lambda done, total: None)
-        weights = centre + point[0] * scale
+        weights = centre + scale * minimize(objective, 0 * centre, method="L-BFGS-B", jac=True, tol=_TOLERANCE).x
         probabilities = sigmoid(log_odds_of(weights))
         curvature = np.bincount(numbers, (probabilities * (1 - probabilities))[cases] * values**2, len(keys))
         firmness = np.minimum(firmness + _FIRMNESS_KEPT * curvature, _FIRMEST)

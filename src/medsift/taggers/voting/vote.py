@@ -7,10 +7,11 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from medsift.arrays import Bools
 from medsift.errors import InputError
 from medsift.store import Stored
 from medsift.taggers.voting import tokens
-from medsift.taggers.voting.ballots import MOST_MEMBERS, Ballots, are_among, voter_bits, without_overlaps
+from medsift.taggers.voting.ballots import MOST_MEMBERS, Ballots, Stance, are_among, voter_bits, without_overlaps
 from medsift.taggers.voting.evidence import evidence
 from medsift.taggers.voting.logistic import Logistic, best_cut, sigmoid
 from medsift.text.spans import TokenSpans
@@ -73,15 +74,18 @@ class Vote:
         """All the spans in the running, with their confidences and voters."""
         spans = self._proposed(ballots)
         if self.judge is None or not len(spans.firsts):
-            voters = voter_bits(ballots.stances(spans)[0])
-            confidences = np.bitwise_count(voters) / len(ballots.spans)
+            stance = ballots.stances(spans)[0]
+            voters, confidences = voter_bits(stance), (stance == Stance.AGREES.value).sum(axis=1) / len(ballots.spans)
         else:
             rows, _, voters = evidence(ballots, spans)
             confidences = sigmoid(self.judge.log_odds(rows))
         return spans._replace(confidences=confidences.astype(np.float32), voters=voters)
 
-    def winners(self, weighed: TokenSpans) -> TokenSpans:
-        return without_overlaps(weighed.select(weighed.confidences >= self.cut)) if self.kind == "spans" else weighed
+    def winners(self, weighed: TokenSpans, is_favoured: Bools | bool = False) -> TokenSpans:
+        """A favoured span need not make the cut, but still gives way to a more confident one."""
+        if self.kind != "spans":
+            return weighed
+        return without_overlaps(weighed.select((weighed.confidences >= self.cut) | is_favoured))
 
     def _proposed(self, ballots: Ballots) -> TokenSpans:
         if self.kind == "spans":

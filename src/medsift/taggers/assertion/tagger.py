@@ -1,0 +1,64 @@
+"""Any tagger, with an assertion on each entity that it finds."""
+
+import copy
+from typing import Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from medsift.document import Entity
+from medsift.errors import InputError
+from medsift.store import Stored
+from medsift.taggers.assertion.scope import BUNDLED, asserter
+from medsift.taggers.base import Progress, Tagger, restore
+from medsift.taggers.voting.ballots import without_overlaps
+from medsift.text.batch import TokenBatch
+from medsift.text.spans import TokenSpans, to_entities
+
+_DONE_OR_GIVEN = ("test", "treatment")  # Any other type is taken for a problem.
+
+
+class AssertingTagger(Tagger):
+    """Assertions come from cues, not from training. `start` is a fitted one, whose tagger is to be adapted."""
+
+    method = "asserting"
+
+    def __init__(self, tagger: Tagger | None = None, *, seed: int = 0, start: "AssertingTagger | None" = None) -> None:
+        if start is not None:
+            tagger = type(start.tagger)(start=start.tagger, seed=seed)  # type: ignore[call-arg]
+        if tagger is None:
+            raise InputError("give a tagger to find the entities, or a model to start from")
+        self.tagger, self.labels, self.voters = tagger, tagger.labels, tagger.voters
+        self.cues: str = start.cues if start else BUNDLED.read_text("utf-8")
+
+    def __repr__(self) -> str:
+        return f"AssertingTagger({self.tagger!r})"
+
+    def learn(self, batch: TokenBatch, progress: Progress) -> None:
+        self.tagger = copy.copy(self.tagger)
+        self.tagger.labels = self.labels
+        self.tagger.learn(batch, progress)
+        self.labels, self.voters = self.tagger.labels, self.tagger.voters
+
+    def tag(self, batch: TokenBatch) -> TokenSpans:
+        return without_overlaps(self.tagger.tag(batch))
+
+    def entities(self, batch: TokenBatch) -> list[tuple[Entity, ...]]:
+        spans = self.tag(batch)
+        is_problem = np.array([label.lower() not in _DONE_OR_GIVEN for label in self.labels])[spans.labels]
+        assertions = iter(asserter(self.cues).assertions(batch, spans, is_problem))
+        return [
+            tuple(replace(entity, assertion=next(assertions)) for entity in entities)
+            for entities in to_entities(batch, spans, self.labels, self.voters)
+        ]
+
+    def to_stored(self) -> Stored:
+        cues = np.frombuffer(self.cues.encode(), np.uint8)
+        return Stored(self.method, arrays={"cues": cues}, parts={"tagger": self.tagger.to_stored()})
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        tagger = cls(restore(stored.parts["tagger"]))
+        tagger.cues = stored.arrays["cues"].tobytes().decode()
+        asserter(tagger.cues)  # Faulty cues fail now, as the file is opened.
+        return tagger
