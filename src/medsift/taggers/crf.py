@@ -26,7 +26,7 @@ from medsift.text.spans import TokenSpans, gold_spans, to_entities
 EPOCHS = {"adagrad": 10, "lbfgs": 100}
 MAX_TYPES = 200
 _SETTINGS = ("trainer", "scheme", "epochs", "c", "seed")
-_MOST_TYPES_FOR_BIOES = 12  # Time grows with the square of the states, and BIOES has twice as many as BIO.
+_MOST_TYPES_FOR_BIOES = 30  # Time grows with the square of the states, and BIOES has twice as many as BIO.
 _LARGE = 8_000_000  # Tokens times states. Past this, features seen once cost much memory and add nothing.
 _EPOCHS_IF_LARGE = 7
 _PRUNE = 0.04  # Most features never get a weight above this, and leaving them out costs no accuracy.
