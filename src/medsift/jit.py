@@ -69,7 +69,7 @@ class _NoCache(NullCache):  # type: ignore[misc]
 
 
 def kernel(function: Function) -> Function:
-    """A compiled function that Python calls, free of the GIL. It cannot allocate, so it is passed its scratch arrays."""
+    """A compiled function that Python calls, free of the GIL. It cannot allocate: pass it scratch arrays."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     if isinstance(dispatcher, Dispatcher):
         try:
