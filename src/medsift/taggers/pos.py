@@ -30,7 +30,7 @@ class PosTagger:
     def __init__(self, tags: Sequence[str], features: FeatureSet, model: ChainModel) -> None:
         self.tags, self._features, self._model = tuple(tags), features, model
         self._keys = np.array([pos_key(tag) for tag in tags], np.uint64)
-        self._digest = (self.tags, zlib.crc32(model.weights.data))
+        self._digest = (self.tags, zlib.crc32(model.weights.tobytes()))
 
     @staticmethod
     @cache

@@ -11,7 +11,7 @@ from medsift.features.templates import REACH_BITS
 from medsift.jit import as_int, helper, kernel
 from medsift.store import Stored
 from medsift.taggers.chain.consistency import Nudges
-from medsift.taggers.chain.lanes import LANES, add, load, multiply, padded, spread, store
+from medsift.taggers.chain.lanes import LANES, add, load, multiply, multiply_add, padded, spread, store
 from medsift.taggers.chain.lattice import FORBIDDEN, Chain, Lattice, best_path, new_chain, new_lattice, sum_paths
 from medsift.text.batch import TokenBatch
 from medsift.text.table import key_table, look_up
@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
     word_ids: Ints
     word_scores: Floats  # For each word, a row for each place in the window that it can be seen from.
     token_keys: Keys
-    token_rows: Ints  # The middle row of each token feature's weights, or -1.
+    token_rows: Ints  # The middle row of each token feature's weights.
 
 
 class Found(NamedTuple):
@@ -52,7 +52,7 @@ def _score_words(starts: Ints, keys: Keys, rows: Ints, weights: Weights, window:
     for word in range(len(starts) - 1):
         middle = word * (2 * window + 1) + window
         for feature in range(starts[word], starts[word + 1]):
-            if rows[feature] >= 0:
+            if rows[feature] < len(weights) - 2 * window - 1:
                 reach = as_int(keys[feature] & np.uint64(REACH_BITS)) - 1
                 for lane in range(-reach * width, (reach + 1) * width, LANES):  # The rows lie end to end.
                     store(scores, middle, lane, add(load(scores, middle, lane), load(weights, rows[feature], lane)))
@@ -78,15 +78,18 @@ def _score_sentence(
             for seen in range(token - window, token + window + 1):
                 word = after - 1 if seen < first else after if seen >= stop else as_int(word_ids[seen])
                 score = add(score, load(word_scores, word * places + window + token - seen, lane))
+            for column in range(token_rows.shape[1]):
+                score = add(score, load(weights, token_rows[np.uint64(token), column], lane))
             store(scores, token - first, lane, multiply(score, step))
-    for token in range(first, stop):
-        for column in range(token_rows.shape[1]):
-            row = as_int(token_rows[token, column])
-            if row >= 0:
-                reach = as_int(token_keys[token, column] & np.uint64(REACH_BITS)) - 1
-                for lane in range(max(-reach, first - token) * width, min(reach + 1, stop - token) * width, LANES):
-                    score = multiply(load(weights, row, lane), step)
-                    store(scores, token - first, lane, add(load(scores, token - first, lane), score))
+    for column in range(token_rows.shape[1]):
+        for token in range(first, stop):
+            reach = as_int(token_keys[np.uint64(token), column] & np.uint64(REACH_BITS)) - 1
+            if reach == 0:  # It is the same all down the column.
+                break
+            for seeing in range(max(token - reach, first), min(token + reach + 1, stop)):
+                for lane in range(0, width if seeing != token else 0, LANES):
+                    own = load(weights, token_rows[np.uint64(token), column] + seeing - token, lane)
+                    store(scores, seeing - first, lane, multiply_add(own, step, load(scores, seeing - first, lane)))
     for token in range(first, stop if len(nudges.states) else first):
         scores[token - first, nudges.states[token]] += nudges.strengths[token]
 
@@ -144,36 +147,42 @@ class ChainModel:
             or not (0 < step < 1e3 and np.all(moves <= LARGEST_MOVE))
         ):
             raise ValueError("the CRF's weights do not fit its features and labels")
-        self.keys, self.weights, self.step, self.window, self.states = keys, weights, float(step), window, states
+        self.keys, self.step, self.window, self.states = keys, float(step), window, states
+        # Unknown features share some rows of zeros at the end. Adding those is quicker than testing for them.
+        self._weights = np.pad(weights, ((0, 2 * window + 1), (0, 0)))
         self.firmness = firmness  # How much training each row has had, on a log scale. Further training heeds it.
         self.chain = new_chain(moves)
-        self._rows = key_table(keys, middle_rows(index))
+        self._rows = key_table(keys, middle_rows(index), missing=rows + window)
+
+    @property
+    def weights(self) -> Weights:
+        return self._weights[: len(self.firmness), : self.states]
 
     def evidence(self, batch: TokenBatch, observed: Observed) -> Evidence:
         starts, word_keys, token_keys = observed
-        scores = np.zeros(((len(starts) - 1) * (2 * self.window + 1), self.weights.shape[1]), np.float32)
-        _score_words(starts, word_keys, look_up(self._rows, word_keys), self.weights, self.window, scores)
+        scores = np.zeros(((len(starts) - 1) * (2 * self.window + 1), self._weights.shape[1]), np.float32)
+        _score_words(starts, word_keys, look_up(self._rows, word_keys), self._weights, self.window, scores)
         token_rows = look_up(self._rows, token_keys.ravel()).reshape(token_keys.shape)
         return Evidence(batch.word_ids, scores, token_keys, token_rows)
 
     def scores(self, evidence: Evidence, nudges: Nudges, first: int, stop: int) -> Floats:
         """Each state's score at each token of one sentence."""
-        scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
-        _score_sentence(evidence, self.weights, self.step, self.window, nudges, first, stop, scores)
+        scores = np.empty((stop - first, self._weights.shape[1]), np.float32)
+        _score_sentence(evidence, self._weights, self.step, self.window, nudges, first, stop, scores)
         return scores[:, : self.states]
 
     def decode(
         self, evidence: Evidence, bounds: Ints, sentences: Ints, continues: Bools, nudges: Nudges, found: Found
     ) -> None:
         """Tag these sentences. `continues` marks the states that go on with a span; if empty, none is weighed."""
-        lattice = new_lattice(int((bounds[1:] - bounds[:-1]).max(initial=0)), self.weights.shape[1])
+        lattice = new_lattice(int((bounds[1:] - bounds[:-1]).max(initial=0)), self._weights.shape[1])
         _decode(
-            evidence, self.weights, self.step, self.window, self.chain, continues, bounds, sentences, nudges, lattice,
+            evidence, self._weights, self.step, self.window, self.chain, continues, bounds, sentences, nudges, lattice,
             found,
         )  # fmt: skip
 
     def to_stored(self) -> Stored:
-        weights = self.weights[:, : self.states].ravel()
+        weights = self.weights.ravel()
         arrays = {
             "keys": self.keys,
             "nonzero": np.packbits(weights != 0),

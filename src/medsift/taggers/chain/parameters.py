@@ -28,7 +28,7 @@ def new_parameters(index: FeatureIndex, moves: Floats) -> Parameters:
 def resume(parameters: Parameters, model: ChainModel, states: Ints) -> None:
     """Take up training where `model` left off. Its features come first, and its states are now numbered `states`."""
     rows, moves = len(model.weights), np.ix_(states, states)
-    parameters.weights[:rows, states] = model.weights[:, : model.states] * np.float32(model.step)
+    parameters.weights[:rows, states] = model.weights * np.float32(model.step)
     parameters.squares[:rows] = np.exp2(model.firmness / _FIRMNESS_STEPS)
     parameters.moves[moves] = model.chain.moves[: model.states, : model.states]
     parameters.move_squares[moves] = _SETTLED_MOVE_SQUARES
