@@ -33,19 +33,31 @@ class Generator:
         first, second = self.random.choices(words, k=2)
         return first[: self.random.randint(2, 4)] + second[self.random.randint(2, 4) :].lower()
 
-    def notes(self, count: int) -> Iterator[Document]:
+    def notes(self, count: int, kind: str = "note") -> Iterator[Document]:
         for number in range(count):
             draw = self.random.random()
             case = str.upper if draw < _CAPITALS else str.lower if draw < _CAPITALS + _LOWER_CASE else str
             text, entities = "", []
-            for piece, label in self._expand("<note>"):
+            for piece, label in self._expand(f"<{kind}>"):
                 opens = not text or text.endswith(("\n", ".  ", ":  "))
                 piece = case(piece[:1].upper() + piece[1:] if opens and self.random.random() < 0.8 else piece)
                 piece = piece.removeprefix(".") if text.endswith(".") else piece
                 if label:
                     entities.append(Entity(len(text), len(text) + len(piece), piece, label))
                 text += piece
-            yield Document(f"generated-{number}", text, tuple(entities))
+            yield Document(f"{kind}-{number}", text, tuple(entities))
+
+    def lists(self, count: int) -> Iterator[Document]:
+        """Medication lists as linked records, which is easy as each field follows its drug."""
+        for note in self.notes(count, "list"):
+            records: list[dict[str, tuple[Span, ...]]] = []
+            for entity in note.entities:
+                records += [dict.fromkeys(FIELDS, ())] if entity.label == "drug" else []
+                records[-1][entity.label] += (entity,)
+            medications = tuple(
+                Medication(drug, (Regimen(*sig),), reasons) for (drug,), *sig, reasons in map(dict.values, records)
+            )
+            yield Document(note.id, note.text, medications=medications)
 
     def _expand(self, pattern: str) -> Iterator[tuple[str, str | None]]:
         pattern = re.sub(r"\[(.*?)\]", lambda optional: self.random.choice([optional[1], ""]), pattern)
@@ -60,8 +72,9 @@ class Generator:
     def _choice(self, name: str) -> str:
         if name == "drug":
             return self.unlisted_name() if self.random.random() < _UNLISTED else self.random.choice(self.drugs)
-        if name == "surname":
-            return self._spliced(self.words).title()
+        if name in ("thing", "surname"):
+            word = self._spliced(self.words)
+            return word if name == "thing" else word.title()
         return self.random.choice({"name": self.names, "problem": self.problems}.get(name) or _CHOICES[name])
 
     def renamed(self, note: Document, share: float) -> Document:

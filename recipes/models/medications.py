@@ -1,5 +1,7 @@
 """The bundled `medications` model."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 from generated import Generator
@@ -9,25 +11,38 @@ from medsift.document import Document
 from medsift.features import FeatureOptions
 from medsift.medication.lexicon import Lexicon
 from medsift.medication.semantic import SemanticTagger
+from medsift.models.lexicons import with_lexicons
+from medsift.taggers.base import Tagger, restore
 from medsift.taggers.crf import CrfTagger
 from medsift.taggers.ensemble import Ensemble
 from medsift.taggers.rules import RuleTagger
 from medsift.taggers.svm import SvmTagger
 
-_GENERATED_NOTES = 1000
-_RENAMED = 0.2
+_GENERATED_NOTES, _GENERATED_LISTS = 900, 300
+_RENAMED = 0.12
+_RARE = 2
 _CRF_FEATURES = "words,history,shapes,spelling,ngrams,semantic,semantic-runs,consistency"
 _SVM_FEATURES = "words,history,affixes,semantic,semantic-runs"
 
 
-def train(notes: Sequence[Document], lexicon: Lexicon) -> Ensemble:
+def train(notes: Sequence[Document], lexicon: Lexicon) -> Tagger:
     generator = Generator(lexicon, seed=0)
     corpus = [generator.renamed(note, _RENAMED) for note in notes]
-    corpus += [*narratives(), *generator.notes(_GENERATED_NOTES)]
-    semantic = SemanticTagger(lexicon)
+    corpus += [*narratives(), *generator.notes(_GENERATED_NOTES), *generator.lists(_GENERATED_LISTS)]
+    thinned = _without_rare_words(lexicon, corpus)
+    semantic = SemanticTagger(thinned)
     members = [
-        RuleTagger(lexicon),
+        RuleTagger(thinned),
         CrfTagger(FeatureOptions(_CRF_FEATURES, semantic=semantic)),
         SvmTagger(FeatureOptions(_SVM_FEATURES, semantic=semantic), degree=1),
     ]
-    return Ensemble(members, fixed=["rules"], rules_first=True).fit(corpus)
+    ensemble = Ensemble(members, fixed=["rules"], rules_first=True).fit(corpus)
+    whole = lexicon.to_stored()
+    return restore(with_lexicons(ensemble.to_stored(), lambda _: whole))
+
+
+def _without_rare_words(lexicon: Lexicon, corpus: Sequence[Document]) -> Lexicon:
+    """Other notes are full of words that no list has. Unless these are too, every such word is taken for a drug."""
+    counts = Counter(word for note in corpus for word in set(re.findall(r"\w+", note.text.lower())))
+    words = [word for word in lexicon.lines("words.txt") if counts[word] > _RARE or len(word) < 7]
+    return Lexicon({**lexicon.sources, "words.txt": "\n".join(words)})

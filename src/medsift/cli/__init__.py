@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -22,8 +21,6 @@ def build() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(help="Pull medications and clinical concepts out of text.")(lambda: None)
     for name in COMMANDS:
-        if not find_spec(f"medsift.cli.{name}"):
-            continue
         command = import_module(f"medsift.cli.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

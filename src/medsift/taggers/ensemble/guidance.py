@@ -6,8 +6,8 @@ import numpy as np
 
 from medsift.arrays import Bools, Ints
 from medsift.medication.engine import RuleEngine
-from medsift.medication.tags import DOUBTFUL, Flag, Tag, tag_set
-from medsift.taggers.voting.ballots import Ballots, are_among
+from medsift.medication.tags import DOUBTFUL, SIG, Flag, Tag, tag_set
+from medsift.taggers.voting.ballots import Ballots, Stance, are_among, stances
 from medsift.text.batch import TokenBatch
 from medsift.text.spans import TokenSpans
 
@@ -16,13 +16,16 @@ _TRAITS = (DOUBTFUL, Flag.CLASS | Flag.FLUID, Flag.SPELLED, Flag.GUESSED, Flag.A
 _TAG_BITS = 6
 _ADDED, _REMOVED = 1 << _TAG_BITS + 4, 1 << _TAG_BITS + 5
 _BY_A_MISSED_DRUG = 1 << _TAG_BITS + len(_TRAITS)
+_OFF_TOPIC = _BY_A_MISSED_DRUG << 1
+_ABOUT_DRUGS = SIG | tag_set(Tag.DRUG)
 _WORTH_READING = tag_set(Tag.DRUG, Tag.UNKNOWN)
 _SURE = 0.7
+_LEAST_FOR_RULES = 0.15  # On notes unlike those that they learnt from, learners lose more than the rules do.
 
 
 def context(engine: RuleEngine, batch: TokenBatch, drugs: Sequence[Ints]) -> Ints:
-    """For each token that starts a chunk: its tag, how the rules came to it, and whether its sentence has a drug that
-    they missed, whose sig they will have missed too. `drugs` holds the first tokens of each member's drugs.
+    """For each token that starts a chunk: its tag, how the rules came to it, whether its sentence has no drug or sig,
+    and whether it has a drug that they missed. `drugs` holds the first tokens of each member's drugs.
     """
     chunks = engine.mentions(batch).chunks
     places = (chunks.tags != Tag.END.value).nonzero()[0]
@@ -31,6 +34,9 @@ def context(engine: RuleEngine, batch: TokenBatch, drugs: Sequence[Ints]) -> Int
         classes[flags & int(trait) != 0] |= 1 << bit
     found = np.zeros(len(batch), np.int32)
     found[chunks.firsts[places]] = classes
+    is_about_drugs = np.zeros(len(batch.markers), np.bool_)
+    is_about_drugs[chunks.sentences[_ABOUT_DRUGS >> chunks.tags & 1 == 1]] = True
+    found[chunks.firsts[places[~is_about_drugs[chunks.sentences[places]]]]] |= _OFF_TOPIC
     missed = np.concatenate([firsts[found[firsts] % (1 << _TAG_BITS) != Tag.DRUG.value] for firsts in drugs])
     has_missed = np.zeros(len(batch.markers), np.bool_)
     has_missed[batch.sentences.searchsorted(missed, "right") - 1] = True
@@ -38,7 +44,7 @@ def context(engine: RuleEngine, batch: TokenBatch, drugs: Sequence[Ints]) -> Int
     return found
 
 
-def by_the_rules(ballots: Ballots, weighed: TokenSpans) -> Bools:
+def _by_the_rules(ballots: Ballots, weighed: TokenSpans) -> Bools:
     assert weighed.voters is not None
     is_theirs: Bools = weighed.voters >> list(ballots.spans).index("rules") & 1 == 1
     return is_theirs
@@ -49,8 +55,20 @@ def with_users_terms(ballots: Ballots, weighed: TokenSpans) -> TokenSpans:
     assert ballots.context is not None
     contexts = ballots.context[weighed.firsts]
     is_added = contexts & _ADDED != 0
-    is_kept = (contexts & _REMOVED == 0) & (~is_added | by_the_rules(ballots, weighed))
+    is_kept = (contexts & _REMOVED == 0) & (~is_added | _by_the_rules(ballots, weighed))
     return weighed._replace(confidences=np.where(is_added, np.float32(1), weighed.confidences)).select(is_kept)
+
+
+def rules_first(ballots: Ballots, weighed: TokenSpans) -> tuple[TokenSpans, TokenSpans]:
+    """The rules' spans that stand, as no vote is firmly against them; and the spans that a vote may add to those."""
+    assert ballots.context is not None
+    settled = weighed.select(_by_the_rules(ballots, weighed) & (weighed.confidences >= _LEAST_FOR_RULES))
+    # A sig that the rules saw and gave to no drug is mostly that of something unknown, and would go to its neighbour.
+    contexts = ballots.context[weighed.firsts]
+    tags = contexts % (1 << _TAG_BITS)
+    is_stray = (Tag.DOSE.value <= tags) & (tags <= Tag.DURATION.value) & (contexts & _BY_A_MISSED_DRUG == 0)
+    is_stray &= stances(weighed, ballots.spans["rules"])[0] == Stance.SILENT.value
+    return settled, weighed.select((stances(weighed, settled)[0] == Stance.SILENT.value) & ~is_stray)
 
 
 def worth_reading(engine: RuleEngine, batch: TokenBatch, ruled: TokenSpans) -> Bools:

@@ -21,11 +21,10 @@ from medsift.taggers.rules import RuleTagger
 from medsift.taggers.voting import Ballots, Vote
 from medsift.taggers.voting.ballots import onto_tokens, relabelled, without_overlaps
 from medsift.text.batch import TokenBatch
-from medsift.text.spans import ReasonLinks, TokenSpans, gold_spans
+from medsift.text.spans import ReasonLinks, TokenSpans, gold_spans, joined
 
 _FOLDS = 5
 _ENOUGH_SPANS = 15_000  # To learn a vote from. A large corpus has them after a fold or two.
-_LEAST_FOR_RULES = 0.15  # On notes unlike their own, learners lose more than the rules do.
 _BY_SENTENCE = ("crf", "svm")  # The methods that can tag chosen sentences, and be trained further.
 
 
@@ -72,7 +71,7 @@ class Ensemble(Tagger):
         self.members = planned or self._default_members()
         vote.check(list(self.members), self.labels)
         if self.rules_first and not self._engine():
-            raise InputError("only an ensemble with the rules and the type drug can put the rules first")
+            raise InputError("rules_first needs the rules as a member, and the type drug")
         own = batch.on_own_tokens() if self._engine() else batch
         ballots, gold, is_held_out = self._held_out(own, progress)
         self.vote, self.reasons = vote.learnt(ballots, gold), None
@@ -164,11 +163,12 @@ class Ensemble(Tagger):
 
     def _winners(self, ballots: Ballots) -> TokenSpans:
         weighed = self.vote.weighed(ballots)
-        if not self._engine():
+        if self._engine() and self.vote.kind == "spans":
+            weighed = guidance.with_users_terms(ballots, weighed)
+        if not self.rules_first:
             return self.vote.winners(weighed)
-        weighed = guidance.with_users_terms(ballots, weighed)
-        is_favoured = guidance.by_the_rules(ballots, weighed) & (weighed.confidences >= _LEAST_FOR_RULES)
-        return self.vote.winners(weighed, is_favoured & self.rules_first)
+        settled, open_to_vote = guidance.rules_first(ballots, weighed)
+        return joined([settled, self.vote.winners(open_to_vote)])
 
     def to_stored(self) -> Stored:
         members = Stored("members", parts={name: member.to_stored() for name, member in self.members.items()})

@@ -7,7 +7,6 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from medsift.arrays import Bools
 from medsift.errors import InputError
 from medsift.store import Stored
 from medsift.taggers.voting import tokens
@@ -81,11 +80,8 @@ class Vote:
             confidences = sigmoid(self.judge.log_odds(rows))
         return spans._replace(confidences=confidences.astype(np.float32), voters=voters)
 
-    def winners(self, weighed: TokenSpans, is_favoured: Bools | bool = False) -> TokenSpans:
-        """A favoured span need not make the cut, but still gives way to a more confident one."""
-        if self.kind != "spans":
-            return weighed
-        return without_overlaps(weighed.select((weighed.confidences >= self.cut) | is_favoured))
+    def winners(self, weighed: TokenSpans) -> TokenSpans:
+        return without_overlaps(weighed.select(weighed.confidences >= self.cut)) if self.kind == "spans" else weighed
 
     def _proposed(self, ballots: Ballots) -> TokenSpans:
         if self.kind == "spans":
