@@ -32,7 +32,7 @@ class RuleEngine:
             return batch.once(key, lambda: link(batch, self.semantic.read(batch)))
         reading = self.semantic.read_around(batch, spans.firsts)
         table, ruled = overlay(reading.table, spans), self.mentions(batch)
-        # A sig that the rules link themselves is held to their limits, or it would pass to the next drug if its own went.
+        # A sig that the rules link themselves is held to their limits, or a drug voted out would pass it on.
         sigs = ruled.spans[ruled.chunks.tags[ruled.spans] != Tag.PROBLEM.value]
         is_ruled = np.zeros(len(batch) + 1, np.bool_)
         is_ruled[ruled.chunks.firsts[sigs]] = True

@@ -97,8 +97,12 @@ def extract(text: str, model: str | PathLike[str] | None = None) -> list[Medicat
     """The medications in one note. For many notes, or your own terms or vocabulary, use an `Extractor`."""
     if not isinstance(text, str):
         raise InputError(f"extract takes one note as a str, not a {type(text).__name__}; for many, use an Extractor")
-    written = None if model in (None, "rules") else locate(str(model)).stat().st_mtime_ns
-    return Medications(_extractor(model, written).extract([text])[0])
+    return Medications(shared_extractor(model).extract([text])[0])
+
+
+def shared_extractor(model: str | PathLike[str] | None = None) -> Extractor:
+    """An extractor that later calls get too, so that a model is loaded once."""
+    return _extractor(model, None if model in (None, "rules") else locate(str(model)).stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
