@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,15 @@ from typing import BinaryIO
 
 @contextmanager
 def whole_file(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Write beside `path`, and move into place on success. A private file is readable by its owner alone."""
+    """Write beside `path`, and move into place on success.
+
+    A private file is readable by its owner alone. Any other keeps the permissions of the file that it replaces.
+    """
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
+            if not private and path.exists():
+                shutil.copymode(path, partial)
             yield file
         partial.replace(path)
     except OSError as error:

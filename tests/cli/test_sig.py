@@ -1,6 +1,7 @@
 import csv
 import json
 
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
@@ -32,11 +33,26 @@ def test_a_table_keeps_every_row_and_its_text_stays_text(tmp_path):
     assert not rows[2]["sig"].startswith("=")
 
 
+def test_parquet_has_typed_columns(tmp_path):
+    sig("500 mg bid", "ask nurse", "-o", tmp_path / "out.parquet")
+    first, second = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    assert (first["daily_dose_high"], first["dosage"][0]["frequency"]["high"]) == (1000, 2)
+    assert (second["id"], second["dosage_unparsed"]) == ("2", "ask nurse")
+
+
+def test_a_file_of_sigs_may_be_longer_than_a_note(tmp_path, monkeypatch):
+    monkeypatch.setattr("medsift.formats.notes.MAX_NOTE_CHARACTERS", 50)
+    (tmp_path / "sigs.txt").write_text("5 mg daily\n" * 100)
+    assert len(sig(tmp_path / "sigs.txt").stdout.splitlines()) == 100
+
+
 def test_bad_input(tmp_path):
     (tmp_path / "in.csv").write_text("id,directions\na,1 tab\n")
-    assert sig(tmp_path / "in.csv").exit_code == 2
+    with pytest.raises(InputError, match="no sig could be read"):
+        sig(tmp_path / "in.csv", "-o", tmp_path / "out.csv")
+    assert not (tmp_path / "out.csv").exists()
     assert sig(tmp_path / "in.csv", "--text-column", "directions").exit_code == 0
-    assert sig("a" * 6000).exit_code == 2
+    assert sig("a" * 6000, "1 tab").exit_code == 1
     with pytest.raises(InputError, match="also an input"):
         sig(tmp_path / "in.csv", "-o", tmp_path / "in.csv")
     with pytest.raises(InputError, match=r"missing\.csv"):

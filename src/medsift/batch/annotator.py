@@ -54,9 +54,11 @@ def medication_annotator(
     vocabulary: Location | None = None,
     min_confidence: float = 0,
 ) -> Annotator:
-    from medsift.models.extractor import Extractor
+    from medsift.models.extractor import Extractor, shared_extractor
 
-    return Annotator("medications", Extractor(model, terms, vocabulary).extract, min_confidence)
+    if terms or vocabulary or isinstance(model, Tagger):
+        return Annotator("medications", Extractor(model, terms, vocabulary).extract, min_confidence)
+    return Annotator("medications", shared_extractor(model).extract, min_confidence)
 
 
 def entity_annotator(model: Model = "concepts", *, min_confidence: float = 0) -> Annotator:

@@ -65,10 +65,7 @@ def make_output(path: Path | None, format: str, finds: str, notes: NoteReader, r
         case "csv" | "tsv":
             return outputs.Csv(view, as_strings, "," if format == "csv" else "\t", compression=compression)
         case "parquet":
-            if compression:
-                raise InputError(f"Parquet is compressed already; leave out {compression}")
-            if path is None and sys.stdout.isatty():
-                raise InputError("Parquet is not for a terminal; give -o FILE")
+            check_parquet(path)
             typed = as_strings and all(source.format == "parquet" and source.size for source in notes.sources)
             kept = parquet_types([source.path for source in notes.sources], notes.columns) if typed else {}
             return outputs.Parquet(view, as_strings | kept)
@@ -87,6 +84,13 @@ def make_output(path: Path | None, format: str, finds: str, notes: NoteReader, r
                 width, on_terminal and os.environ.get("TERM") != "dumb", reconciled, compression=compression
             )
     return outputs.Corpus(format)
+
+
+def check_parquet(path: Path | None) -> None:
+    if compression := split_suffix(path or "")[1]:
+        raise InputError(f"Parquet is compressed already; leave out {compression}")
+    if path is None and sys.stdout.isatty():
+        raise InputError("Parquet is not for a terminal; give -o FILE")
 
 
 def check_destination(path: Path, format: str, inputs: Iterable[str | Path]) -> None:

@@ -97,6 +97,7 @@ def run(
     settings: dict[str, object] | None = None,
     resume: bool = False,
     report: Callable[[int], None] = lambda notes: None,
+    noun: str = "note",
 ) -> Tally:
     """Write to `path`, or standard output. `settings` is all that the result depends on, or None if it cannot be
     known, as with a pipe; such a run cannot be resumed. `report` is given the number of notes done.
@@ -115,7 +116,7 @@ def run(
             if finished.notes:
                 yield finished.piece
         if not tally.notes:
-            raise InputError("no note could be read" if tally.bad else "the input has no notes")
+            raise InputError(f"no {noun} could be read" if tally.bad else f"the input has no {noun}s")
 
     if path is None or is_stream(path):
         _write(output, pieces((), None), path, path)

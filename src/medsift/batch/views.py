@@ -58,7 +58,7 @@ def joined(spans: Sequence[Span]) -> str | None:
 
 
 @lru_cache(_REMEMBERED)
-def _dosage_cells(steps: tuple[Dosage, ...]) -> Row:
+def dosage_cells(steps: tuple[Dosage, ...]) -> Row:
     return *flat_dosage(steps), steps
 
 
@@ -87,7 +87,7 @@ def _medication_row(medication: Medication) -> Row:
         *(_written_cells(medication) if medication.regimens else _NO_STEP), joined(reason) if reason else None,
         cue and joined((cue,)), medication.section, medication.context, medication.found_by, medication.term,
         drug.confidence, *(_code_cells(medication.rxnorm) if medication.rxnorm else _NO_CODE),
-        *_dosage_cells(medication.dosage),
+        *dosage_cells(medication.dosage),
     )  # fmt: skip
 
 

@@ -16,8 +16,8 @@ def command(
             help="A sig in quotes, a text file or - with one to a line, or a CSV, TSV, JSONL or Parquet table.",
         ),
     ],
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="A .jsonl, .csv or .tsv file.")] = None,
-    format: Annotated[str | None, typer.Option("--format", metavar="F", help="table, jsonl, csv or tsv.")] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="A .jsonl, .csv or .parquet file.")] = None,
+    format: Annotated[str | None, typer.Option("--format", metavar="F", help="table, jsonl, csv, tsv or parquet.")] = None,
     id_column: options.IdColumn = None,
     text_column: Annotated[str, typer.Option(metavar="NAME", help="The table's column of sigs.")] = "sig",
     encoding: options.Encoding = "utf-8",
@@ -26,5 +26,5 @@ def command(
     from medsift.batch.sigs import run_sigs
     from medsift.formats.note_columns import ColumnChoice
 
-    if run_sigs(sigs, output, format, ColumnChoice(id_column, text_column), encoding):
-        raise typer.Exit(2)
+    if run_sigs(sigs, output, format, ColumnChoice(id_column, text_column), encoding).bad:
+        raise typer.Exit(1)

@@ -34,6 +34,11 @@ class Source(Struct, frozen=True, gc=False):
     size: int | None  # None for a pipe.
 
 
+def table_format(path: str) -> str | None:
+    format = _SUFFIXES.get(split_suffix(path)[0])
+    return None if format == "text" else format
+
+
 def find_sources(paths: Sequence[str | os.PathLike[str]], input_format: str | None) -> list[Source]:
     known = dict.fromkeys((*NOTE_FORMATS, *corpus.FORMATS))
     input_format = input_format and input_format.lower()

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from medsift.document import Document
 from medsift.errors import InputError
 from medsift.formats.note_columns import ColumnChoice, Columns
-from medsift.formats.streams import MAX_LINE_BYTES, numbered_lines, parse_object
+from medsift.formats.streams import MAX_LINE_BYTES, UTF16_OR_BINARY, numbered_lines, parse_object
 
 # Where a row is, the number that stands in for a missing id, and what it holds or what is wrong with it.
 Row = tuple[str, int, Document | InputError]
@@ -96,7 +96,7 @@ def find_header(lines: list[str], choice: ColumnChoice, separator: str) -> tuple
         return lone
     first = next(line for line in lines if line.strip())
     if "\0" in first:
-        raise InputError("the file is binary or UTF-16; for UTF-16, give --encoding utf-16")
+        raise InputError(UTF16_OR_BINARY)
     try:
         # With no header this line is a note, so its cells are shown only if one of them names an id.
         names = max((_cells(first, each) for each in _SEPARATORS), key=len)

@@ -15,7 +15,7 @@ from medsift.formats import corpus
 from medsift.formats.note_columns import BadNote, ColumnChoice
 from medsift.formats.note_sources import NOTE_FORMATS, Source, find_sources
 from medsift.formats.note_tables import Row, csv_rows, find_header, jsonl_rows, parquet_rows
-from medsift.formats.streams import STANDARD_INPUT, open_bytes
+from medsift.formats.streams import STANDARD_INPUT, UTF16_OR_BINARY, open_bytes
 from medsift.text.batch import MAX_NOTE_CHARACTERS
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
@@ -121,7 +121,7 @@ class NoteReader:
                 f"byte {error.start} is not in the expected encoding; give --encoding, such as cp1252 or utf-16"
             ) from None
         if text.count("\0") * 10 > len(text):
-            raise InputError("the file is binary or UTF-16; for UTF-16, give --encoding utf-16")
+            raise InputError(UTF16_OR_BINARY)
         if len(text) > MAX_NOTE_CHARACTERS:
             raise InputError(_TOO_LONG)
         if lacking := [name for name in self.columns.carried.values() if name != "text"]:

@@ -17,6 +17,7 @@ from medsift.errors import InputError
 
 STANDARD_INPUT = "-"
 MAX_LINE_BYTES = 200_000_000
+UTF16_OR_BINARY = "the file is binary or UTF-16; for UTF-16, give --encoding utf-16"
 # Each of these modules reads a file of several members, so output can be compressed piece by piece.
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
