@@ -59,7 +59,5 @@ class Medication(Struct, frozen=True, gc=False, repr_omit_defaults=True):
         return (self.drug,) if field == "drug" else getattr(self, field)
 
     def _across_steps(self, field: str) -> tuple[Span, ...]:
-        spans: tuple[Span, ...] = ()
-        for regimen in self.regimens:
-            spans += getattr(regimen, field)
-        return tuple(dict.fromkeys(spans)) if len(spans) > 1 else spans
+        spans = [span for regimen in self.regimens for span in getattr(regimen, field)]
+        return tuple(dict.fromkeys(spans) if len(spans) > 1 else spans)

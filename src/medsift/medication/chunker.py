@@ -98,10 +98,8 @@ def _longest(page: Page, terms: Matches, patterns: Matches, token: int) -> tuple
 @kernel
 def chunk(page: Page, terms: Matches, patterns: Matches, sections: Bytes, chosen: Ints, chunks: Chunks) -> int:
     chunks.tags[0] = Tag.END
-    count, document = 1, 0
+    count = 1
     for sentence in chosen:
-        while page.document_sentences[document + 1] <= sentence:
-            document += 1
         token, end = as_int(page.sentences[sentence] + page.markers[sentence]), as_int(page.sentences[sentence + 1])
         listed = Flag.IN_LIST.value if sections[sentence] >= Section.MEDICATIONS else 0
         while token < end:
@@ -123,7 +121,7 @@ def chunk(page: Page, terms: Matches, patterns: Matches, sections: Bytes, chosen
             count += 1
             token = stop
         chunks.firsts[count] = chunks.stops[count] = end
-        chunks.tags[count], chunks.entries[count], chunks.sentences[count] = Tag.END, document, sentence
+        chunks.tags[count], chunks.sentences[count] = Tag.END, sentence
         count += 1
     return count
 

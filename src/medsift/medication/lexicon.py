@@ -66,7 +66,7 @@ class Lexicon:
 
     def with_terms(self, lines: Iterable[str], source: str = "terms", *, learnt: bool = False) -> "Lexicon":
         """With a user's lines: `name`, `name = known name`, `field: phrase`, or any of them after `-` to remove it."""
-        kept = [line.strip() for line in lines]
+        kept = [re.sub(r"[^\S\t]|\0", " ", line).strip() for line in lines]
         for number, line in enumerate(kept, 1):
             if line and not line.startswith("#"):
                 _user_term(line, f"{source}, line {number}")

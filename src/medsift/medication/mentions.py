@@ -10,9 +10,12 @@ from medsift.medication.reasons import link_reasons
 from medsift.medication.semantic import Reading
 from medsift.medication.status import find_statuses
 from medsift.medication.stepping import number_steps
-from medsift.medication.tags import Chunks, Flag, Tag
+from medsift.medication.story import Note
+from medsift.medication.tags import Chunks, Flag, Tag, tag_set
 from medsift.text.batch import TokenBatch
 from medsift.text.spans import ReasonLinks
+
+_DOSING = tag_set(Tag.DOSE, Tag.FREQUENCY, Tag.DURATION)
 
 
 class Mentions(NamedTuple):
@@ -45,7 +48,11 @@ def link(batch: TokenBatch, reading: Reading, reasons: ReasonLinks | None = None
     drugs, spans = np.array(np.divmod(pairs[is_new], size), np.int32)
     steps = np.zeros(len(drugs), np.int32)
     number_steps(chunks, drugs, spans, steps)
-    return Mentions(reading, chunks, drugs, spans, steps, *find_statuses(chunks, sections.kinds))
+    has_sig = np.zeros(size, np.bool_)
+    has_sig[drugs[_DOSING >> chunks.tags[spans] & 1 == 1]] = True
+    documents = np.arange(len(batch.documents), dtype=np.int32).repeat(np.diff(batch.document_sentences))
+    statuses = find_statuses(chunks, Note(sections.kinds, documents, has_sig))
+    return Mentions(reading, chunks, drugs, spans, steps, *statuses)
 
 
 def _with_reasons(chunks: Chunks, pairs: Longs, reasons: ReasonLinks) -> Longs:

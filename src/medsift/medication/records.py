@@ -10,7 +10,7 @@ from medsift.arrays import Bytes, Ints, Longs
 from medsift.document import STATUSES, Dosage, DrugCode, Medication, Regimen, Span
 from medsift.jit import helper, kernel
 from medsift.medication.mentions import Mentions
-from medsift.medication.status import BY_HEADING
+from medsift.medication.story import BY_HEADING
 from medsift.medication.tags import SIG, Chunks, Flag, Tag, among, tag_set
 from medsift.text.batch import TokenBatch
 from medsift.text.sections import SECTIONS, Sections

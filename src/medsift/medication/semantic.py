@@ -36,6 +36,7 @@ _FLAGGED_LABELS = {
     "exception": (Tag.CONTRAST, Flag.EXCEPTION),
     "switch": (Tag.GIVE, Flag.SWAP),
     "gave": (Tag.GIVE, Flag.PAST_TENSE),
+    "over": (Tag.PAST, Flag.OVER),
 }
 _SHAPE_FLAGS = np.zeros(len(Shape), np.int32)
 _SHAPE_FLAGS[[Shape.PUNCTUATION, Shape.NUMBER]] = Flag.KNOWN

@@ -82,27 +82,30 @@ class Flag(IntEnum):
     POSSESSIVE = 1 << 15
     OF_THE_BODY = 1 << 16
     ENCOUNTER = 1 << 17
+    WEIGHING = 1 << 18
+    ONE_OFF = 1 << 19
     # Of a term or a pattern.
-    CLASS = 1 << 18
-    FLUID = 1 << 19
-    ALSO_WORD = 1 << 20
-    ALSO_LAB = 1 << 21
-    ACRONYM = 1 << 22
-    ADDED = 1 << 23  # By the user, whom no rule or learner overrules.
-    REMOVED = 1 << 24
-    IMPORTED = 1 << 25
-    AMOUNT = 1 << 26  # A dose that is a count or a volume, not a strength.
-    PERCENT = 1 << 27
-    LAB_UNIT = 1 << 28
-    AS_NEEDED = 1 << 29
-    SWAP = 1 << 30  # "Changed to": it stops a drug if another follows, and otherwise replaces a dose.
-    EXCEPTION = 1 << 31
-    PAST_TENSE = 1 << 32
+    CLASS = 1 << 20
+    FLUID = 1 << 21
+    ALSO_WORD = 1 << 22
+    ALSO_LAB = 1 << 23
+    ACRONYM = 1 << 24
+    ADDED = 1 << 25  # By the user, whom no rule or learner overrules.
+    REMOVED = 1 << 26
+    IMPORTED = 1 << 27
+    AMOUNT = 1 << 28  # A dose that is a count or a volume, not a strength.
+    PERCENT = 1 << 29
+    LAB_UNIT = 1 << 30
+    AS_NEEDED = 1 << 31
+    SWAP = 1 << 32  # "Changed to": it stops a drug if another follows, and otherwise replaces a dose.
+    EXCEPTION = 1 << 33
+    PAST_TENSE = 1 << 34
+    OVER = 1 << 35  # A past time that has ended, whatever the verb: "in the past".
     # Of a mention.
-    SPELLED = 1 << 33
-    GUESSED = 1 << 34
-    LEARNT = 1 << 35  # A learner found it, so it belongs to some drug.
-    IN_LIST = 1 << 36  # In a section that lists drugs.
+    SPELLED = 1 << 36
+    GUESSED = 1 << 37
+    LEARNT = 1 << 38  # A learner found it, so it belongs to some drug.
+    IN_LIST = 1 << 39  # In a section that lists drugs.
 
 
 DOUBTFUL = Flag.ALSO_WORD | Flag.ALSO_LAB | Flag.ACRONYM
@@ -115,7 +118,7 @@ class Chunks(NamedTuple):
     stops: Longs
     tags: Longs
     flags: Longs
-    entries: Longs  # The term's number, or -1. For a CUE, 16 times its status plus its Part; for an END, its document.
+    entries: Longs  # The term's number, or -1. For a CUE, 16 times its status plus its Part.
     gaps: Longs
     sentences: Longs
 
@@ -129,6 +132,7 @@ SIG = tag_set(Tag.DOSE, Tag.ROUTE, Tag.FREQUENCY, Tag.DURATION, Tag.FORM)
 SILENT = tag_set(Tag.FILLER, Tag.IGNORED)
 JOINS = tag_set(Tag.COMMA, Tag.AND, Tag.OR, Tag.SLASH)
 WORDS = tag_set(Tag.OTHER, Tag.UNKNOWN, Tag.LAB, Tag.PROBLEM, Tag.NOT_DRUG_BEFORE, Tag.NOT_DRUG_AFTER)
+FAR = 40  # Chunks.
 
 
 @helper
@@ -153,3 +157,14 @@ def before(tags: Longs, place: int, skipped: int) -> int:
     while place > limit and (skipped >> tags[place]) & 1:
         place -= 1
     return place
+
+
+@helper
+def scan(chunks: Chunks, start: int, step: int, wanted: int, stops: int) -> int:
+    """The nearest chunk in one direction that has the wanted tag, before any of `stops`; or -1."""
+    place = start + step
+    while abs(place - start) < FAR and not among(chunks.tags[place], stops):
+        if chunks.tags[place] == wanted:
+            return place
+        place += step
+    return -1
