@@ -32,6 +32,9 @@ def build() -> typer.Typer:
 def main() -> None:
     # Work is spread with --jobs; a hidden pool of BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # PyArrow would import pandas, if it is installed, and hold freed memory. No command gains by either.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     messages = logging.getLogger("medsift")
     messages.addHandler(logging.StreamHandler())
     messages.setLevel(logging.INFO)
