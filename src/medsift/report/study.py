@@ -13,7 +13,8 @@ from medsift.report.page import asset, page
 
 Cell = str | int | float | None
 
-_CONTEXT = 48  # Characters on either side of an example.
+_LINE = 100  # Characters of an example, so that its readings stand one line apart.
+_LEAST_CONTEXT = 20  # On either side.
 
 
 class PValue(float):
@@ -82,7 +83,8 @@ class Example(NamedTuple):
     def lines(self, hues: Hues) -> list[tuple[str, Markup]]:
         spans = [span for span in self.readings.values() if span]
         first, last = min(span.start for span in spans), max(span.end for span in spans)
-        start, end = max(first - _CONTEXT, 0), min(last + _CONTEXT, len(self.text))
+        context = max((_LINE - (last - first)) // 2, _LEAST_CONTEXT)
+        start, end = max(first - context, 0), min(last + context, len(self.text))
         if start:
             start = self.text.find(" ", start, first) + 1 or start
         if end < len(self.text):

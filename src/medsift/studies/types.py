@@ -182,7 +182,7 @@ def _curves(curves: Mapping[str, Sequence[Types]], outcomes: Mapping[Types, Outc
             rows.append([label, len(now), listing(added), *outcome.figures[label][:2], *outcome.f1[label]])
         panels[label] = {"": points}
     shown = dict(list(panels.items())[:MOST_PANELS])
-    remark = f"Each curve runs from one type alone to all at once. {INTERVALS}"
+    remark = f"Each curve runs from one type alone to all at once, on its own scale. {INTERVALS}"
     remark += f" These are the {len(shown)} commonest types." * (len(shown) < len(panels))
     columns = ["Scored type", "Types learnt", "Added", "Precision", "Recall", "F1", "Low", "High"]
     blocks: list[Table | Plot] = [
