@@ -47,7 +47,9 @@ class Learning:
         list[Path] | None, _option("--unlabelled", "PATH", "crf, svm: notes to learn word clusters from. Repeatable.")
     ] = None
     trainer: Annotated[str | None, _option("--trainer", "T", "crf: adagrad (the default) or lbfgs.")] = None
-    scheme: Annotated[str | None, _option("--scheme", "S", "crf: its states, bioes (the default) or bio.")] = None
+    scheme: Annotated[
+        str | None, _option("--scheme", "S", "crf: bioes (the default) or bio (the default above 30 types).")
+    ] = None
     epochs: Annotated[int | None, _option("--epochs", "N", "crf: passes over the corpus.")] = None
     c: Annotated[float | None, _option("--c", "C", "svm, and crf with lbfgs: higher fits the corpus more closely.")] = (
         None

@@ -16,6 +16,8 @@ def command(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
 ) -> None:
     """Train a tagger on a labelled corpus."""
+    from rich.filesize import decimal
+
     from medsift.parallel import progress_bar
     from medsift.text.batch import tokenize
     from medsift.text.spans import gold_spans
@@ -35,6 +37,6 @@ def command(
         tagger.fit(documents, types=types, progress=progress)
     tagger.save(output)
     log.info(
-        "Trained %s on %s in %.1f s. Wrote %s (%.1f MB), which holds words of the corpus.",
-        *(tagger.method, summary, time.monotonic() - started, output, output.stat().st_size / 1e6),
+        "Trained %s on %s in %.1f s. Wrote %s (%s), which holds words of the corpus.",
+        *(tagger.method, summary, time.monotonic() - started, output, decimal(output.stat().st_size)),
     )

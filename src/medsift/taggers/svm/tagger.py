@@ -33,11 +33,6 @@ _KERNEL_DEFAULT = "default,-ngrams,-pairs,pos,orthography"
 _SLOPE, _INTERCEPT = 3.0, -0.4
 
 
-def default_c(degree: int) -> float:
-    """The paper's C, except that a linear machine does better with a softer margin."""
-    return LINEAR_C if degree == 1 else 1.0
-
-
 @dataclass(frozen=True, eq=False)
 class _Model:
     features: FeatureSet
