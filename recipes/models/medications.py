@@ -26,9 +26,16 @@ _SVM_FEATURES = "words,history,affixes,semantic,semantic-runs"
 
 
 def train(notes: Sequence[Document], lexicon: Lexicon) -> Tagger:
+    return train_on(with_generated(notes, lexicon), lexicon)
+
+
+def with_generated(notes: Sequence[Document], lexicon: Lexicon) -> list[Document]:
     generator = Generator(lexicon, seed=0)
-    corpus = [generator.renamed(note, _RENAMED) for note in notes]
-    corpus += [*narratives(), *generator.notes(_GENERATED_NOTES), *generator.lists(_GENERATED_LISTS)]
+    renamed = [generator.renamed(note, _RENAMED) for note in notes]
+    return [*renamed, *narratives(), *generator.notes(_GENERATED_NOTES), *generator.lists(_GENERATED_LISTS)]
+
+
+def train_on(corpus: Sequence[Document], lexicon: Lexicon) -> Tagger:
     thinned = _without_rare_words(lexicon, corpus)
     semantic = SemanticTagger(thinned)
     members = [

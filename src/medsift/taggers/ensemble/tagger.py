@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Self
 
@@ -20,12 +21,14 @@ from medsift.taggers.folds import Run, make_folds, predicted_spans, run_folds
 from medsift.taggers.rules import RuleTagger
 from medsift.taggers.voting import Ballots, Vote
 from medsift.taggers.voting.ballots import onto_tokens, relabelled, without_overlaps
+from medsift.taggers.voting.logistic import Logistic
 from medsift.text.batch import TokenBatch
 from medsift.text.spans import ReasonLinks, TokenSpans, gold_spans, joined
 
 _FOLDS = 5
 _ENOUGH_SPANS = 15_000  # To learn a vote from. A large corpus has them after a fold or two.
 _BY_SENTENCE = ("crf", "svm")  # The methods that can tag chosen sentences, and be trained further.
+_LINK_FIRMNESS = 30
 
 
 class Ensemble(Tagger):
@@ -76,7 +79,7 @@ class Ensemble(Tagger):
         ballots, gold, is_held_out = self._held_out(own, progress)
         self.vote, self.reasons = vote.learnt(ballots, gold), None
         if (engine := self._engine()) and "reason" in self.labels and self.vote.kind == "spans":
-            earlier = self.start.reasons if self.start else None
+            earlier = _held_firmly(self.start.reasons) if self.start and self.start.reasons else None
             self.reasons = ReasonLinker.learnt(engine, ballots, self._winners(ballots), is_held_out, earlier)
         self.members = {name: copy.copy(member) for name, member in self.members.items()}
         for name, member in self.members.items():
@@ -211,3 +214,9 @@ def _continuing(member: Tagger, seed: int) -> Tagger:
     if member.method in _BY_SENTENCE:
         return type(member)(start=member, seed=seed)  # type: ignore[call-arg]
     return RuleTagger(member.engine.semantic.lexicon) if isinstance(member, RuleTagger) else member
+
+
+def _held_firmly(reasons: ReasonLinker) -> ReasonLinker:
+    """One list of drugs with no reasons makes hundreds of like pairs, which would outweigh what holds in all notes."""
+    judge = reasons.judge
+    return replace(reasons, judge=Logistic(judge.keys, judge.weights, judge.firmness * _LINK_FIRMNESS))
