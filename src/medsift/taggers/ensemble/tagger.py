@@ -66,7 +66,8 @@ class Ensemble(Tagger):
         self._plan = self.members, self.vote
 
     def __repr__(self) -> str:
-        return f"Ensemble({self.members or None}, vote={self.vote.kind!r}, rules_first={self.rules_first}, seed={self.seed})"
+        settings = f"vote={self.vote.kind!r}, rules_first={self.rules_first}, seed={self.seed}"
+        return f"Ensemble({self.members or None}, {settings})"
 
     def learn(self, batch: TokenBatch, progress: Progress) -> None:
         self.labels = tuple(sorted({*self.labels, *(self.start.labels if self.start else ())}))
