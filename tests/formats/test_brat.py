@@ -134,3 +134,13 @@ def test_ids_cannot_leave_the_folder_or_collide(tmp_path):
     assert losses == {"document ids changed to make file names": 3}
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert sorted(document.text for document in read_corpus(tmp_path / "out")) == ["../up", ".hidden", "A", "a"]
+
+
+def test_a_folder_is_listed_once_however_many_of_its_files_are_named(tmp_path, monkeypatch):
+    for name in "abc":
+        (tmp_path / f"{name}.txt").write_text(name)
+        (tmp_path / f"{name}.ann").write_text(f"T1\tLetter 0 1\t{name}\n")
+    listed, iterdir = [], type(tmp_path).iterdir
+    monkeypatch.setattr(type(tmp_path), "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
+    assert [each.text for each in read_corpus([tmp_path / f"{name}.ann" for name in "abc"])] == ["a", "b", "c"]
+    assert listed == [tmp_path]

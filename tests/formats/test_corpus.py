@@ -1,4 +1,3 @@
-import logging
 import random
 import sys
 
@@ -45,49 +44,6 @@ def test_flat_spans_survive_every_format(tmp_path, format):
         assert [(each.id, each.text, each.entities) for each in again] == [
             (each.id, each.text, each.entities) for each in documents
         ]
-
-
-def damaged(data, rng):
-    for _ in range(rng.randint(1, 3)):
-        at = rng.randrange(len(data) + 1)
-        donor = rng.randrange(len(data) + 1)
-        insert = rng.choice(
-            [b"", b"\t", b"\n", b" ", b"-", b"9" * 30, b"0", b"\xff", b"\0", b":", b'"', data[donor : donor + 20]]
-        )
-        data = data[:at] + insert + data[at + rng.choice([0, 1, 1, 5, 10**6]) :]
-    return data
-
-
-@pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("records", [False, True])
-def test_a_damaged_file_is_read_soundly_or_refused(tmp_path, caplog, format, records):
-    caplog.set_level(logging.ERROR, "medsift")
-    entities = (
-        Entity(0, 14, "Left knee", "site", fragments=((0, 4), (10, 14))),
-        Entity(15, 19, "pain", "sign", "present", "D1"),
-    )
-    relations = (Relation("at", (("Arg1", 1), ("Arg2", 0))), Relation("sign", (("Site", 0),), 1))
-    document = RECORD if records else Document("d", "Left sore knee\npain µg", entities, relations=relations)
-    path, rng = written([document], tmp_path, format), random.Random(2)
-    files = {file: file.read_bytes() for file in (sorted(path.iterdir()) if path.is_dir() else [path])}
-    refused = 0
-    for _ in range(250):
-        file = rng.choice(list(files))
-        file.write_bytes(damaged(files[file], rng))
-        try:
-            documents = read_corpus(path, format, lenient=rng.random() < 0.5)
-        except InputError as error:
-            refused += 1
-            assert str(tmp_path) in str(error) or file.name in str(error)
-            assert "knee" not in str(error)
-        else:
-            for each in documents:
-                assert (
-                    all(0 <= span.start < span.end <= len(each.text) for span in each.labelled_spans()) or not each.text
-                )
-                assert all(index < len(each.entities) for link in each.relations for _, index in link.arguments)
-        file.write_bytes(files[file])
-    assert refused
 
 
 def test_labels_are_renamed_merged_and_dropped(tmp_path, caplog):

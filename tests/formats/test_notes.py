@@ -14,6 +14,7 @@ import pytest
 from medsift.document import Document
 from medsift.errors import InputError
 from medsift.formats import notes as notes_module
+from medsift.formats.corpus import read_corpus
 from medsift.formats.note_columns import ColumnChoice
 from medsift.formats.notes import NoteReader
 
@@ -126,7 +127,8 @@ def test_bad_rows_are_named_by_their_lines(read):
         ("a.csv", b"note,report\na,b", "could be in note or report"),
         ("a.csv", b"text,text\na,b", "2 columns are named"),
         ("a.tsv", b"Lasix\tB-drug\ndaily\tO\n", "--input-format"),
-        ("a.json", b'[{"text": "a"}]', "one JSON value"),
+        ("a.json", b'{\n"text": "a"}', "one JSON object"),
+        ("a.json", b'[{"text": "SECRET"},', "nor one JSON array"),
         ("a.jsonl", b'{"story": "a"}\n' * 500, "--text-column"),
         ("a.parquet", as_parquet()[:-9], "cut short"),
         ("a.jsonl.gz", gzip.compress(as_jsonl())[:20], "cut short"),
@@ -207,3 +209,11 @@ def test_a_damaged_file_gives_notes_or_messages_and_never_a_crash(read, name):
                 assert "Lasix" not in each
             else:
                 assert "".join(each).encode()
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("name", ["a.json", "a.export"])
+def test_a_json_array_is_read_as_notes_and_as_a_corpus(tmp_path, name, indent):
+    (tmp_path / name).write_text(json.dumps([{"id": id, "text": text} for id, text in NOTES], indent=indent))
+    for documents in NoteReader([tmp_path / name]), read_corpus(tmp_path / name):
+        assert [(each.id, each.text) for each in documents] == NOTES

@@ -82,14 +82,16 @@ def _from_xml(element: ElementTree.Element) -> dict[str, Any]:
 
 
 def read(data: bytes, name: object, reading: Reading) -> list[Document]:
+    opening = data.lstrip(b"\xef\xbb\xbf \t\r\n")[:1]
     try:
-        if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+        if opening in (b"{", b"["):
             tree = msgspec.json.decode(decoded(data, name))
         else:
             tree = _from_xml(ElementTree.fromstring(data.lstrip()))
         collections = msgspec.convert(tree if isinstance(tree, list) else [tree], list[_Collection], strict=False)
     except ElementTree.ParseError as error:
-        raise InputError(f"{name}, line {error.position[0]}: not XML ({ErrorString(error.code)})") from None
+        kind = "not XML" if opening == b"<" else "neither JSON nor XML"
+        raise InputError(f"{name}, line {error.position[0]}: {kind} ({ErrorString(error.code)})") from None
     except InputError:
         raise
     except (msgspec.DecodeError, RecursionError, LookupError, ValueError) as error:
@@ -146,14 +148,15 @@ def _entities(
     by_passage: dict[int, dict[int, Quoted]] = defaultdict(dict)
     for number, annotation in enumerate(annotations):
         infons, where = annotation.infons, f"{place}, annotation {number + 1}"
-        if not annotation.locations or not infons.get("type"):
+        label = str(infons.get("type") or "").strip()
+        if not annotation.locations or not label:
             reading.fault(where, "it has no location or no type", "annotations with no location or type, dropped")
             continue
         passage = max(bisect_right(stated, min(each.offset for each in annotation.locations)) - 1, 0)
         pieces = tuple((start := each.offset - stated[passage], start + each.length) for each in annotation.locations)
         concept = next((str(infons[key]) for key in _CONCEPT_KEYS if infons.get(key)), None)
         assertion = str(infons["assertion"]) if infons.get("assertion") else None
-        by_passage[passage][number] = Quoted(where, pieces, annotation.text, str(infons["type"]), concept, assertion)
+        by_passage[passage][number] = Quoted(where, pieces, annotation.text, label, concept, assertion)
         reading.findings["other infons of annotations, dropped"] += len(
             infons.keys() - {"type", "assertion", *_CONCEPT_KEYS}
         )

@@ -45,7 +45,7 @@ _OPENINGS = {
     "pubtator": rb"[^|\t\n]+\|t\|",
     "bioc": rb"<\?xml|<!DOCTYPE|<collection",
     "bioc-json": rb'(?s)[\[{].*"(?:documents|passages)"\s*:\s*\[',
-    "jsonl": rb'\{\s*"',
+    "jsonl": rb'(?:\[\s*)?\{\s*"',
     "conll": rb"-DOCSTART-|###MEDLINE|(?:[^\n]*\n){0,3}[^\n]*[ \t](?:O|[BIS]-\S+)[ \t]*(?:[\r\n]|$)",
 }
 

@@ -33,29 +33,27 @@ class Folder:
         if str(path) == "-":
             raise InputError("brat and i2b2 are two files for each document, so they cannot come from standard input")
         self._reading = reading
-        home = path if path.is_dir() else path.parent
-        files = files_under(path) if path.is_dir() else [file for file in home.iterdir() if file.is_file()]
-        self.labels = [file for file in files if file.suffix.lower() in suffixes] if path.is_dir() else [path]
-        self._own_notes = {file for file in files if file.suffix.lower() == ".txt"} if path.is_dir() else set()
-        self._by_name = self._index(files)
-        beside = (parent / name for parent in (home.resolve() / "_").parents[:4] for name in _RELEASE_FOLDERS)
+        self._home, self._is_whole = (path, True) if path.is_dir() else (path.parent, False)
+        files = files_under(path) if self._is_whole else []
+        self.labels = [file for file in files if file.suffix.lower() in suffixes] if self._is_whole else [path]
+        self._own_notes = {file for file in files if file.suffix.lower() == ".txt"}
+        beside = (parent / name for parent in (self._home.resolve() / "_").parents[:4] for name in _RELEASE_FOLDERS)
         self._elsewhere = [*filter(None, [reading.texts]), *filter(Path.is_dir, beside)]
-        self._by_name_elsewhere: dict[str, list[Path]] | None = None
 
-    @staticmethod
-    def _index(files: Iterable[Path]) -> dict[str, list[Path]]:
-        by_name = defaultdict(list)
-        for file in files:
-            by_name[file.stem + file.suffix.lower()].append(file)
-        return by_name
+    def _named(self, folder: Path, names: Sequence[str], *, deep: bool = True) -> list[Path]:
+        if (by_name := self._reading.listings.get((folder, deep))) is None:
+            by_name = self._reading.listings[folder, deep] = defaultdict(list)
+            for file in files_under(folder) if deep else filter(Path.is_file, folder.iterdir()):
+                by_name[file.stem + file.suffix.lower()].append(file)
+        return [file for name in names for file in by_name.get(name, ())]
 
     def nearest(self, labels: Path, *names: str) -> Path | None:
         """The file with one of these names that is closest to a label file."""
-        found = [file for name in names for file in self._by_name.get(name, ())]
-        if not found:
-            if self._by_name_elsewhere is None:
-                self._by_name_elsewhere = self._index(file for place in self._elsewhere for file in files_under(place))
-            found = [file for name in names for file in self._by_name_elsewhere.get(name, ())]
+        found = (
+            self._named(labels.parent, names, deep=False)
+            or self._named(self._home, names, deep=self._is_whole)
+            or [file for place in self._elsewhere for file in self._named(place, names)]
+        )
         if len(found) < 2:
             return found[0] if found else None
         return max(

@@ -5,7 +5,7 @@ Both point into a note by `line:token`. Lines count from 1, tokens from 0 betwee
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -199,6 +199,8 @@ def _concepts(
 def _medications(note: _Note, file: Path, reading: Reading) -> tuple[Medication, ...]:
     """One record for each mention, with a step for each of its entries that differs."""
     mentions: dict[Pieces, Medication] = {}
+    steps: dict[Pieces, list[Regimen]] = defaultdict(list)
+    reasons: dict[Pieces, list[Span]] = defaultdict(list)
     for place, fields in _lines(file, "m"):
         spans: dict[str, tuple[Span, ...]] = dict.fromkeys((*_STEP_KEYS, "r"), ())
         context: Any = None
@@ -214,11 +216,14 @@ def _medications(note: _Note, file: Path, reading: Reading) -> tuple[Medication,
             reading.findings["entries with no medication, dropped"] += 1
             continue
         drug = Span(name[0][0], max(end for _, end in name), text_at(note.text, name), fragments=name[1:] and name)
-        known = mentions.get(name) or Medication(drug, context=context)
-        step = Regimen(spans["do"], spans["mo"], spans["f"], spans["du"])
-        steps = tuple(each for each in dict.fromkeys((*known.regimens, step)) if each != Regimen())
-        mentions[name] = replace(known, regimens=steps, reason=tuple(dict.fromkeys(known.reason + spans["r"])))
-    return tuple(mentions[name] for name in sorted(mentions))
+        mentions.setdefault(name, Medication(drug, context=context))
+        if (step := Regimen(spans["do"], spans["mo"], spans["f"], spans["du"])) != Regimen():
+            steps[name].append(step)
+        reasons[name] += spans["r"]
+    return tuple(
+        replace(mentions[name], regimens=tuple(dict.fromkeys(steps[name])), reason=tuple(dict.fromkeys(reasons[name])))
+        for name in sorted(mentions)
+    )
 
 
 def _entry_lines(document: Document, losses: Counter[str]) -> Iterator[str]:

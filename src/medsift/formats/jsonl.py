@@ -9,7 +9,7 @@ from msgspec.structs import astuple, fields
 
 from medsift.document import Document, Entity, Medication, Regimen, Relation, Span, Tokens
 from medsift.errors import InputError
-from medsift.formats.streams import json_lines, parse_object
+from medsift.formats.streams import json_records, open_bytes, parse_object
 
 _STEP_FIELDS = ("dose", "route", "frequency", "duration")
 _OWN_KEYS = frozenset({"id", "text", "entities", "medications", "relations", "tokenization"})
@@ -88,11 +88,15 @@ def write_jsonl(documents: Iterable[Document], file: BinaryIO, *, text: bool = T
 
 def read_jsonl(path: Path | str) -> Iterator[Document]:
     """Labelled documents, from a file that may be compressed, or `-`. One with no `text` key has the text ""."""
-    for number, line in json_lines(path):
+    with open_bytes(path) as (file, _):
+        place = str(path)
         try:
-            yield from_record(parse_object(line), default_id=str(number))
+            for unit, number, record in json_records(file):
+                place = f"{path}, {unit} {number}"
+                yield from_record(parse_object(record), default_id=str(number))
+                place = str(path)
         except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
+            raise InputError(f"{place}: {error}") from None
 
 
 def from_record(record: dict[str, Any], *, default_id: str = "1") -> Document:

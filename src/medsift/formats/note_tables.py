@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from medsift.document import Document
 from medsift.errors import InputError
 from medsift.formats.note_columns import ColumnChoice, Columns
-from medsift.formats.streams import MAX_LINE_BYTES, UTF16_OR_BINARY, numbered_lines, parse_object
+from medsift.formats.streams import MAX_LINE_BYTES, UTF16_OR_BINARY, json_records, parse_object
 
 # Where a row is, the number that stands in for a missing id, and what it holds or what is wrong with it.
 Row = tuple[str, int, Document | InputError]
@@ -26,29 +26,29 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def jsonl_rows(file: BinaryIO, choice: ColumnChoice) -> Iterator[Row]:
-    lines = numbered_lines(file)
+    lines = json_records(file)
     find = lru_cache(64)(partial(choice.find, sparse=True))
-    for number, line in chain(_checked_start(lines, choice), lines):
+    for unit, number, line in chain(_checked_start(lines, choice), lines):
         try:
             record = parse_object(line)
-            yield f"line {number}", number, find(tuple(record)).note(tuple(record.values()), "")
+            yield f"{unit} {number}", number, find(tuple(record)).note(tuple(record.values()), "")
         except InputError as error:
-            yield f"line {number}", number, error
+            yield f"{unit} {number}", number, error
 
 
-def _checked_start(lines: Iterator[tuple[int, bytes]], choice: ColumnChoice) -> list[tuple[int, bytes]]:
+def _checked_start(lines: Iterator[tuple[str, int, bytes]], choice: ColumnChoice) -> list[tuple[str, int, bytes]]:
     """The first lines, once they show that this is JSONL with the wanted keys: one message beats one for each line."""
-    start: list[tuple[int, bytes]] = []
+    start: list[tuple[str, int, bytes]] = []
     keys: dict[str, Any] = {}
-    for number, line in islice(lines, _KEYS_WITHIN):
+    for unit, number, line in islice(lines, _KEYS_WITHIN):
         if not start and line.startswith(_UTF16_MARKS):
             raise InputError("the file is UTF-16; save it as UTF-8")
-        if not start and (line.strip() in (b"[", b"{") or line.startswith(b"[{")):
+        if not start and line.strip() == b"{":
             raise InputError(
-                "this is one JSON value, and JSONL has an object on each line; "
-                "convert it with `jq -c '.[]'` or, for BioC, give --input-format bioc-json"
+                "this is one JSON object, and notes come as an array or one to a line; "
+                "convert it with `jq -c` or, for BioC, give --input-format bioc-json"
             )
-        start.append((number, line))
+        start.append((unit, number, line))
         with suppress(InputError):
             keys |= parse_object(line)
             choice.find(list(keys))

@@ -18,7 +18,7 @@ from medsift.formats.note_tables import Row, csv_rows, find_header, jsonl_rows, 
 from medsift.formats.streams import STANDARD_INPUT, UTF16_OR_BINARY, open_bytes
 from medsift.text.batch import MAX_NOTE_CHARACTERS
 
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 _ENDS_IN_TAG = re.compile(r"\s(O|[BIESLU]-\S+)\s*$")
 _TOO_LONG = f"longer than the limit of {MAX_NOTE_CHARACTERS:,} characters; split it"
 

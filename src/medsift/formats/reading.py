@@ -24,6 +24,8 @@ class Reading:
     texts: Path | None = None
     has_brat: bool = False
     findings: Counter[str] = field(default_factory=Counter)  # What was repaired or could not be kept.
+    # Each folder's files by name, listed once, since a shell's *.ann can name thousands of files in one folder.
+    listings: dict[tuple[Path, bool], dict[str, list[Path]]] = field(default_factory=dict)
 
     def fault(self, place: str, cause: str, outcome: str) -> None:
         """Stop at a faulty annotation or, when lenient, list and count it."""

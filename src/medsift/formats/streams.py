@@ -2,12 +2,14 @@
 
 import codecs
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +22,7 @@ MAX_LINE_BYTES = 200_000_000
 UTF16_OR_BINARY = "the file is binary or UTF-16; for UTF-16, give --encoding utf-16"
 # Each of these modules reads a file of several members, so output can be compressed piece by piece.
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_ARRAY_START = re.compile(rb"\s*\[\s*(?:\{|$)")
 
 
 def split_suffix(path: Path | str) -> tuple[str, str]:
@@ -63,9 +66,23 @@ def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
                 yield number, line
 
 
-def json_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
-    with open_bytes(path) as (file, _):
-        yield from numbered_lines(file)
+def json_records(file: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
+    """The lines of JSONL, or the items of one JSON array: what each is called, its number, and its JSON."""
+    lines = numbered_lines(file)
+    for first in lines:
+        if not _ARRAY_START.match(first[1]):
+            yield from (("line", number, line) for number, line in chain([first], lines))
+            return
+        content = bytearray(first[1])
+        for _, line in lines:
+            content += line
+            if len(content) > MAX_LINE_BYTES:
+                raise InputError(f"a JSON array may have up to {MAX_LINE_BYTES:,} bytes; save it as JSONL")
+        try:
+            items = msgspec.json.decode(content, type=list[msgspec.Raw])
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"neither JSONL nor one JSON array ({error})") from None
+        yield from (("record", number, bytes(item)) for number, item in enumerate(items, 1))
 
 
 def parse_object(line: bytes) -> dict[str, Any]:
