@@ -29,7 +29,7 @@ class RuleEngine:
         """Link the rules' own spans, or these, whose labels index FIELDS. The batch is on medsift's own tokens."""
         if spans is None:
             key = ("mentions", self.semantic.lexicon.digest)
-            return batch.once(key, lambda: link(batch, self.semantic.read(batch)))
+            return batch.once(key, lambda: link(self.semantic.read(batch)))
         reading = self.semantic.read_around(batch, spans.firsts)
         table, ruled = overlay(reading.table, spans), self.mentions(batch)
         # A sig that the rules link themselves is held to their limits, or a drug voted out would pass it on.
@@ -38,7 +38,7 @@ class RuleEngine:
         is_ruled[ruled.chunks.firsts[sigs]] = True
         chunks = Chunks(*table)
         chunks.flags[is_ruled[chunks.firsts] & (chunks.tags != Tag.PROBLEM.value)] &= ~Flag.LEARNT.value
-        return link(batch, reading._replace(table=table), reasons)
+        return link(reading._replace(table=table), reasons)
 
     def spans(self, batch: TokenBatch) -> TokenSpans:
         """The six fields as the rules find them, with labels that index FIELDS."""
@@ -78,7 +78,7 @@ class RuleEngine:
             chunks = reading.chunks
             chunks.flags[(chunks.tags >= Tag.DOSE) & (chunks.tags <= Tag.DURATION)] |= Flag.LEARNT.value
             shifted = replace(batch, document_chars=batch.document_chars + len(_STAND_IN) + 1)
-            found = to_medications(shifted, link(batch, reading), semantic.lexicon.terms.names, {}, None)
+            found = to_medications(shifted, link(reading), semantic.lexicon.terms.names, {}, None)
             medications += [Medication(Span(0, 0, ""), first.regimens, first.reason) for first, *_ in found]
         return medications
 

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from medsift.arrays import Ints
+from medsift.arrays import Bytes, Ints
 from medsift.jit import as_int, helper, kernel
 from medsift.medication.tags import JOINS, SIG, SILENT, WORDS, Chunks, Flag, Tag, after, among, before, tag_set
+from medsift.text.sections import Opening
 from medsift.text.words import Gap
 
 LARGEST_GROUP = 8  # The most drugs that share a span.
@@ -181,15 +182,14 @@ def _continues_sig(chunks: Chunks, first: int) -> bool:
 
 
 @kernel
-def link_sigs(chunks: Chunks, openings: Ints, links: Links) -> None:
-    """`openings` is 2 for each sentence that opens a section or a document."""
+def link_sigs(chunks: Chunks, openings: Bytes, links: Links) -> None:
     tags = chunks.tags
     previous, last_drug, words, has_dose = -1, -1, 0, False
     for place in range(1, len(tags)):
         tag = tags[place]
         if tags[place - 1] == Tag.END:
             sentence = chunks.sentences[place]
-            if openings[sentence] == 2 or sentence != chunks.sentences[place - 1] + 1:
+            if openings[sentence] >= Opening.SECTION or sentence != chunks.sentences[place - 1] + 1:
                 last_drug = -1
             adjoins = previous >= 0 and last_drug >= 0 and chunks.gaps[place] != Gap.PARAGRAPH
             previous = previous if adjoins and _continues_sig(chunks, as_int(place)) else -1

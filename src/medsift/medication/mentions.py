@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medsift.arrays import Ints, Longs
+from medsift.arrays import Bools, Ints, Longs
+from medsift.jit import as_int, kernel
 from medsift.medication.linker import LARGEST_GROUP, Links, link_sigs
 from medsift.medication.reasons import link_reasons
 from medsift.medication.semantic import Reading
 from medsift.medication.status import find_statuses
 from medsift.medication.stepping import number_steps
 from medsift.medication.story import Note
-from medsift.medication.tags import Chunks, Flag, Tag, tag_set
-from medsift.text.batch import TokenBatch
-from medsift.text.spans import ReasonLinks
+from medsift.medication.tags import Chunks, Flag, Tag, among, tag_set
+from medsift.text.spans import ReasonLinks, count_up_to
 
 _DOSING = tag_set(Tag.DOSE, Tag.FREQUENCY, Tag.DURATION)
+_NO_REASONS = ReasonLinks(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
 class Mentions(NamedTuple):
@@ -28,37 +29,48 @@ class Mentions(NamedTuple):
     cues: Ints
 
 
-def link(batch: TokenBatch, reading: Reading, reasons: ReasonLinks | None = None) -> Mentions:
+def link(reading: Reading, reasons: ReasonLinks | None = None) -> Mentions:
     """`reasons` stand in for the grammar's links to the reasons that a learner found."""
     chunks, sections = reading.chunks, reading.sections
     size = len(chunks.tags)
-    openings = np.zeros(len(batch.sentences), np.int32)
-    openings[:-1] = batch.markers > 0
-    openings[1:-1][sections.heading_firsts[1:] != sections.heading_firsts[:-1]] = 2
-    openings[batch.document_sentences] = 2
     drugs, spans = np.empty((2, 2 * LARGEST_GROUP * size), np.int32)
     links = Links(drugs, spans, np.zeros(1, np.int32))
-    link_sigs(chunks, openings, links)
-    link_reasons(chunks, openings, np.zeros(size, np.int32), links)
-    count = links.filled[0]
-    pairs = drugs[:count].astype(np.int64) * size + spans[:count]
-    pairs = np.sort(pairs if reasons is None else _with_reasons(chunks, pairs, reasons))
-    is_new = np.ones(len(pairs), np.bool_)
-    is_new[1:] = pairs[1:] != pairs[:-1]
-    drugs, spans = np.array(np.divmod(pairs[is_new], size), np.int32)
-    steps = np.zeros(len(drugs), np.int32)
+    link_sigs(chunks, sections.openings, links)
+    link_reasons(chunks, sections.openings, np.zeros(size, np.int32), links)
+    pairs = np.empty(links.filled[0] + (0 if reasons is None else len(reasons.drugs)), np.int64)
+    pairs = pairs[: _gather(chunks, links, reasons is not None, reasons or _NO_REASONS, pairs)]
+    pairs.sort()
+    table, has_sig = np.zeros((3, len(pairs)), np.int32), np.zeros(size, np.bool_)
+    drugs, spans, steps = table[:, : _unpack(chunks.tags, pairs, table, has_sig)]
     number_steps(chunks, drugs, spans, steps)
-    has_sig = np.zeros(size, np.bool_)
-    has_sig[drugs[_DOSING >> chunks.tags[spans] & 1 == 1]] = True
-    documents = np.arange(len(batch.documents), dtype=np.int32).repeat(np.diff(batch.document_sentences))
-    statuses = find_statuses(chunks, Note(sections.kinds, documents, has_sig))
+    statuses = find_statuses(chunks, Note(sections.kinds, sections.documents, has_sig))
     return Mentions(reading, chunks, drugs, spans, steps, *statuses)
 
 
-def _with_reasons(chunks: Chunks, pairs: Longs, reasons: ReasonLinks) -> Longs:
-    size = len(chunks.tags)
-    is_reason = chunks.tags == Tag.PROBLEM.value
-    is_learnt = is_reason & (chunks.flags & Flag.LEARNT.value != 0)
-    drugs, spans = (np.minimum(chunks.stops.searchsorted(firsts, "right"), size - 1) for firsts in reasons)
-    learnt = (drugs * size + spans)[(chunks.tags[drugs] == Tag.DRUG.value) & is_reason[spans]]
-    return np.concatenate([pairs[~is_learnt[pairs % size]], learnt])
+@kernel
+def _gather(chunks: Chunks, links: Links, has_reasons: bool, reasons: ReasonLinks, pairs: Longs) -> int:
+    """Each link as one number, which sorts by drug and then by span."""
+    count, tags = 0, chunks.tags
+    for row in range(links.filled[0]):
+        span = links.spans[row]
+        if not (has_reasons and tags[span] == Tag.PROBLEM and chunks.flags[span] & Flag.LEARNT):
+            pairs[count] = as_int(links.drugs[row]) << 32 | span
+            count += 1
+    for row in range(len(reasons.drugs)):
+        drug = min(count_up_to(chunks.stops, reasons.drugs[row]), len(tags) - 1)
+        span = min(count_up_to(chunks.stops, reasons.reasons[row]), len(tags) - 1)
+        if tags[drug] == Tag.DRUG and tags[span] == Tag.PROBLEM:
+            pairs[count] = drug << 32 | span
+            count += 1
+    return count
+
+
+@kernel
+def _unpack(tags: Longs, pairs: Longs, table: Ints, has_sig: Bools) -> int:
+    count = 0
+    for row in range(len(pairs)):
+        if row == 0 or pairs[row] != pairs[row - 1]:
+            table[0, count], table[1, count] = drug, span = pairs[row] >> 32, pairs[row] & 0xFFFFFFFF
+            has_sig[drug] |= among(tags[span], _DOSING)
+            count += 1
+    return count

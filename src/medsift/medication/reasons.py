@@ -1,9 +1,10 @@
 """Which problem a drug is for, where the note says so."""
 
-from medsift.arrays import Ints
+from medsift.arrays import Bytes, Ints
 from medsift.jit import as_int, helper, kernel
 from medsift.medication.linker import LARGEST_GROUP, Links, link
 from medsift.medication.tags import JOINS, SIG, SILENT, WORDS, Chunks, Flag, Tag, after, among, before, tag_set
+from medsift.text.sections import Opening
 from medsift.text.words import Gap
 
 _ASIDE = SILENT | SIG | tag_set(Tag.OPEN, Tag.CLOSE, Tag.OF, Tag.NUMBER, Tag.TO, Tag.FROM, Tag.THEN)
@@ -170,7 +171,7 @@ def _is_topic(chunks: Chunks, problem: int) -> bool:
 
 
 @helper
-def _follow_topics(chunks: Chunks, links: Links, openings: Ints, used: Ints) -> None:
+def _follow_topics(chunks: Chunks, links: Links, openings: Bytes, used: Ints) -> None:
     """A drug with no stated reason takes the heading of its item, or else the problem last brought up."""
     tags = chunks.tags
     heading_first, heading_last, topic = -1, -1, -1
@@ -178,14 +179,20 @@ def _follow_topics(chunks: Chunks, links: Links, openings: Ints, used: Ints) -> 
         sentence = chunks.sentences[place]
         if tags[place - 1] == Tag.END:
             names_section = (
-                openings[sentence] == 2 and chunks.flags[place] & Flag.CAPITALS and tags[place + 1] == Tag.COLON
+                openings[sentence] >= Opening.SECTION
+                and chunks.flags[place] & Flag.CAPITALS
+                and tags[place + 1] == Tag.COLON
             )
             last = (
                 -1
                 if names_section and not chunks.flags[place] & Flag.ACRONYM
                 else _heading_end(chunks, as_int(place), openings[sentence] != 0)
             )
-            bullet = openings[sentence] == 1 and heading_last >= 0 and tags[after(tags, place + 1, WORDS)] == Tag.COLON
+            bullet = (
+                openings[sentence] == Opening.ITEM
+                and heading_last >= 0
+                and tags[after(tags, place + 1, WORDS)] == Tag.COLON
+            )
             if last >= 0 or (openings[sentence] and not bullet):
                 heading_first, heading_last, topic = place, last, -1
             elif chunks.gaps[place] == Gap.PARAGRAPH:
@@ -204,8 +211,7 @@ def _follow_topics(chunks: Chunks, links: Links, openings: Ints, used: Ints) -> 
 
 
 @kernel
-def link_reasons(chunks: Chunks, openings: Ints, used: Ints, links: Links) -> None:
-    """`openings` holds, for each sentence, 1 if it is a list item and 2 if it opens a section or a document."""
+def link_reasons(chunks: Chunks, openings: Bytes, used: Ints, links: Links) -> None:
     tags = chunks.tags
     for place in range(len(tags)):
         if tags[place] == Tag.PROBLEM and not used[place]:
@@ -220,7 +226,7 @@ def link_reasons(chunks: Chunks, openings: Ints, used: Ints, links: Links) -> No
 
 
 @helper
-def _nearest(chunks: Chunks, links: Links, problem: int, openings: Ints, used: Ints) -> None:
+def _nearest(chunks: Chunks, links: Links, problem: int, openings: Bytes, used: Ints) -> None:
     """A learner's reason goes to the nearest drug: in its own sentence, the next two, or the one before."""
     earlier, later = _drug_within(chunks, problem, -1, _FAR), _drug_within(chunks, problem, 1, _FAR)
     sentence = chunks.sentences[problem]
@@ -229,7 +235,7 @@ def _nearest(chunks: Chunks, links: Links, problem: int, openings: Ints, used: I
         while earlier < 0 and later < 0 and 0 < place < len(chunks.tags) and abs(place - problem) < 2 * _FAR:
             if (
                 not -1 <= chunks.sentences[place] - sentence <= 2
-                or openings[max(chunks.sentences[place], sentence)] == 2
+                or openings[max(chunks.sentences[place], sentence)] >= Opening.SECTION
             ):
                 break
             if chunks.tags[place] == Tag.DRUG:

@@ -1,8 +1,7 @@
 """Turns linked mentions into Medication objects. This is the only part of the engine that makes Python objects."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import starmap
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -127,16 +126,20 @@ def _marked(starts: list[int], ends: list[int], texts: Iterable[str], tokens: li
 def _steps(
     spans: list[Span], slots: list[int], steps: list[int], first: int, stop: int
 ) -> tuple[tuple[Regimen, ...], tuple[Span, ...]]:
-    reasons: tuple[Span, ...] = ()
-    by_step: dict[int, list[Any]] = {}
+    reasons: list[Span] = []
+    by_step: dict[int, tuple[list[Span], ...]] = {}
     for row in range(first, stop):
         if slots[row] == _REASON:
-            reasons += (spans[row],)
+            reasons.append(spans[row])
             continue
         if steps[row] not in by_step:
-            by_step[steps[row]] = [(), (), (), (), (), steps[row] & 1 == 1]
-        by_step[steps[row]][slots[row]] += (spans[row],)
-    return tuple(starmap(Regimen, by_step.values())), reasons
+            by_step[steps[row]] = [], [], [], [], []
+        by_step[steps[row]][slots[row]].append(spans[row])
+    regimens = [
+        Regimen(tuple(dose), tuple(route), tuple(frequency), tuple(duration), tuple(form), step & 1 == 1)
+        for step, (dose, route, frequency, duration, form) in by_step.items()
+    ]
+    return tuple(regimens), tuple(reasons)
 
 
 def _terms(names: Sequence[str], entries: tuple[int, ...]) -> tuple[str, ...]:

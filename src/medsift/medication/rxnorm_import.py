@@ -63,8 +63,11 @@ def read_release(source: Path, name: str | None = None) -> Release:
             files = _listing(source, stack)
             graph = _Graph(*_tables(source, files))
             name = name or _release_name([source.resolve().name, *(file.name for file in files), str(source.resolve())])
-    except (zipfile.BadZipFile, zlib.error, EOFError):
-        raise InputError(f"{source}: not a zip file, or cut short; give NLM's RxNorm zip or its folder") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError, OSError) as error:
+        if isinstance(error, OSError) and error.filename:  # A damaged zip gives one with no name, by a bad seek.
+            raise
+        problem = "not a zip file, or one that is cut short, damaged or encrypted"
+        raise InputError(f"{source}: {problem}; give NLM's RxNorm zip or its folder") from None
     products = _products(graph)
     if not products:
         raise InputError(

@@ -102,10 +102,13 @@ def extract(text: str, model: str | PathLike[str] | None = None) -> list[Medicat
 
 def shared_extractor(model: str | PathLike[str] | None = None) -> Extractor:
     """An extractor that later calls get too, so that a model is loaded once."""
-    return _extractor(model, None if model in (None, "rules") else locate(str(model)).stat().st_mtime_ns)
+    if model is None or model == "rules":
+        return _extractor("rules" if model else None, None)
+    path = locate(model)
+    return _extractor(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
-def _extractor(model: str | PathLike[str] | None, written: int | None) -> Extractor:
+def _extractor(model: str | Path | None, written: int | None) -> Extractor:
     """`written` is part of the key, so that a model file that has been trained again is read again."""
     return Extractor(model)

@@ -109,12 +109,23 @@ _COLON, _NEVER, _MEDICATION = _BITS["colon"], _BITS["never"], _BITS["medication"
 _LONGEST_HEADING = 16
 
 
+class Opening(IntEnum):
+    """The largest thing that a sentence opens. Models store these numbers."""
+
+    NOTHING = 0
+    ITEM = 1
+    SECTION = 2
+    DOCUMENT = 3
+
+
 class Sections(NamedTuple):
     """One value per sentence."""
 
     kinds: Bytes
     heading_firsts: Ints  # The tokens of the heading that the sentence is under.
     heading_stops: Ints
+    documents: Ints
+    openings: Bytes  # With one more at the end, as if a document followed.
 
 
 class _Page(NamedTuple):
@@ -193,13 +204,21 @@ def _mark(page: _Page, rules: Ints, sentences: Ints, markers: Bytes, document_se
                 has_content = True
             found.kinds[sentence] = current
             found.heading_firsts[sentence], found.heading_stops[sentence] = heading_first, heading_stop
+        for sentence in range(document_sentences[document], document_sentences[document + 1]):
+            found.documents[sentence], found.openings[sentence] = document, markers[sentence] > 0
+            if sentence == document_sentences[document]:
+                found.openings[sentence] = Opening.DOCUMENT
+            elif found.heading_firsts[sentence] != found.heading_firsts[sentence - 1]:
+                found.openings[sentence] = Opening.SECTION
+    found.openings[-1] = Opening.DOCUMENT
 
 
 def find_sections(batch: TokenBatch, is_name: Bools) -> Sections:
     """`is_name` marks the tokens, such as drug names, that no heading holds."""
     words, rules = _tables()
     count = len(batch.markers)
-    found = Sections(np.empty(count, np.uint8), np.empty(count, np.int32), np.empty(count, np.int32))
+    firsts, stops, documents = np.empty((3, count), np.int32)
+    found = Sections(np.empty(count, np.uint8), firsts, stops, documents, np.empty(count + 1, np.uint8))
     page = _Page(batch.word_ids, batch.gaps, is_name, batch.words.shapes, look_up(words, batch.words.keys))
     _mark(page, rules, batch.sentences, batch.markers, batch.document_sentences, found)
     return found

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from medsift.arrays import Floats, Ints
+from medsift.arrays import Floats, Ints, Longs
 from medsift.document import Entity
+from medsift.jit import helper
 from medsift.text.batch import TokenBatch
 
 
@@ -32,6 +33,16 @@ class ReasonLinks(NamedTuple):
 
     drugs: Ints
     reasons: Ints
+
+
+@helper
+def count_up_to(ordered: Ints | Longs, value: int) -> int:
+    """How many of the ordered numbers are at most `value`. Numba's own search would allocate."""
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ordered[middle] <= value else (low, middle)
+    return low
 
 
 def joined(parts: Sequence[TokenSpans]) -> TokenSpans:

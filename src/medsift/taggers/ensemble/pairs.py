@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medsift.arrays import Bytes, Longs
+from medsift.arrays import Bytes, Ints, Longs
 from medsift.jit import as_int, helper, kernel
 from medsift.medication.tags import JOINS, SIG, SILENT, WORDS, Chunks, Flag, Tag, after, among, before, tag_set
+from medsift.text.sections import Opening
+from medsift.text.spans import count_up_to
 from medsift.text.words import Gap
 
 _SENTENCES_AFTER = 3  # How far a drug may come after its problem. It may come one sentence before it.
@@ -16,6 +18,7 @@ _FAR = 120  # Chunks.
 _QUIET = SILENT | SIG
 _PROBLEM_LIST = SILENT | JOINS | tag_set(Tag.PROBLEM)
 _DRUG_LIST = _QUIET | JOINS | tag_set(Tag.DRUG, Tag.OF)
+_FITS = 4  # Lesser values of View.FIT say which of the two has any topic.
 BAG = 10  # Words kept from between the two.
 
 
@@ -45,7 +48,6 @@ class View(IntEnum):
     DRUG_TRAIL = auto()
     DRUG_TRAIL_WORD = auto()
     DRUG_KIND = auto()
-    # Filled in from what is known of the problem and the drug.
     FIT = auto()
     BETTER_FIT = auto()
     RULES = auto()
@@ -59,12 +61,26 @@ class View(IntEnum):
 
 
 class Sides(NamedTuple):
-    """Places among the chunks, in order."""
+    """The problems and the drugs, each in order. Firsts, lasts and `drugs` are places among the chunks."""
 
     problem_firsts: Longs
     problem_lasts: Longs
+    problem_topics: Longs  # See `Indications`.
+    heads: Longs  # The key of each problem's last word.
+    support: Longs
     drugs: Longs
-    openings: Bytes  # For each sentence: 1 if it is a list item, 2 if it opens a section, 3 a document.
+    drug_topics: Longs
+
+
+class Setting(NamedTuple):
+    """What the rules made of the text."""
+
+    words: Longs  # These two have a value for each chunk.
+    statuses: Ints
+    openings: Bytes  # These two have a value for each sentence.
+    sections: Bytes
+    linked_drugs: Ints  # These two are the links of `Mentions`.
+    linked_spans: Ints
 
 
 @helper
@@ -117,7 +133,7 @@ def _around(chunks: Chunks, words: Longs, openings: Bytes, first: int, last: int
     row[View.PROBLEM_BEFORE_2] = words[before(tags, lead, SILENT)] if tags[lead] != Tag.END else 0
     if tags[before(tags, first, SILENT)] == Tag.END:
         stands_alone = tags[trail] == Tag.END or tags[trail] == Tag.COLON
-        row[View.HEADING] = 1 + stands_alone + 2 * (openings[chunks.sentences[first]] == 1)
+        row[View.HEADING] = 1 + stands_alone + 2 * (openings[chunks.sentences[first]] == Opening.ITEM)
     lead, trail = before(tags, drug, _DRUG_LIST), after(tags, drug, _DRUG_LIST)
     row[View.DRUG_LEAD], row[View.DRUG_LEAD_WORD] = _kind(chunks, lead), words[lead]
     row[View.DRUG_TRAIL], row[View.DRUG_TRAIL_WORD] = _kind(chunks, trail), words[trail]
@@ -125,33 +141,77 @@ def _around(chunks: Chunks, words: Longs, openings: Bytes, first: int, last: int
     row[View.DRUG_KIND] = (chunks.flags[drug] & Flag.CLASS != 0) + 2 * (chunks.flags[drug] & Flag.IN_LIST != 0)
 
 
+@helper
+def _is_near(chunks: Chunks, openings: Bytes, first: int, last: int, drug: int) -> bool:
+    own, other = chunks.sentences[first], chunks.sentences[drug]
+    if first <= drug <= last or abs(drug - first) >= _FAR or not -1 <= other - own <= _SENTENCES_AFTER:
+        return False
+    is_near = True
+    for sentence in range(min(own, other) + 1, max(own, other) + 1):
+        is_near &= openings[sentence] != Opening.DOCUMENT
+    return is_near
+
+
 @kernel
-def _look(chunks: Chunks, words: Longs, sides: Sides, problems: Longs, drugs: Longs, views: Longs) -> None:
+def _pair(chunks: Chunks, openings: Bytes, sides: Sides, pairs: Longs) -> int:
+    count, middle = 0, 0
+    for problem in range(len(sides.problem_firsts)):
+        first, last = sides.problem_firsts[problem], sides.problem_lasts[problem]
+        while middle < len(sides.drugs) and sides.drugs[middle] < first:
+            middle += 1
+        for drug in range(max(middle - _NEAREST, 0), min(middle + _NEAREST, len(sides.drugs))):
+            if _is_near(chunks, openings, first, last, sides.drugs[drug]):
+                pairs[0, count], pairs[1, count] = problem, drug
+                count += 1
+    return count
+
+
+@helper
+def _rivals(sides: Sides, problems: Longs, drug: int, latest: int, earlier: Longs, own: int, row: Longs) -> None:
+    """Compare a pair with its drug's others, which are chained from `latest` through `earlier`."""
+    distance, nearest_fit, pair = abs(sides.problem_firsts[own] - sides.drugs[drug]), _FAR, latest
+    while pair >= 0:
+        other = problems[pair]
+        apart = abs(sides.problem_firsts[other] - sides.drugs[drug])
+        if sides.problem_topics[other] & sides.drug_topics[drug]:
+            nearest_fit = min(nearest_fit, apart)
+        row[View.REPEAT] |= apart < distance and sides.heads[other] == sides.heads[own]
+        pair = earlier[pair]
+    row[View.BETTER_FIT] = (nearest_fit < _FAR) * (1 + as_int(nearest_fit >= distance) + as_int(nearest_fit > distance))
+
+
+@kernel
+def _look(
+    chunks: Chunks, setting: Setting, sides: Sides, problems: Longs, drugs: Longs, scratch: Longs, views: Longs
+) -> None:
+    has_reason, latest, earlier = scratch[0], scratch[1], scratch[2]
+    for link in range(len(setting.linked_drugs)):
+        if chunks.tags[setting.linked_spans[link]] == Tag.PROBLEM:
+            has_reason[setting.linked_drugs[link]] = has_reason[setting.linked_spans[link]] = 1
     for pair in range(len(problems)):
-        first, last = sides.problem_firsts[problems[pair]], sides.problem_lasts[problems[pair]]
-        drug, row = sides.drugs[drugs[pair]], views[pair]
+        earlier[pair], latest[drugs[pair]] = latest[drugs[pair]] - 1, pair + 1
+    for pair in range(len(problems)):
+        problem, drug, row = problems[pair], sides.drugs[drugs[pair]], views[pair]
+        first, last = sides.problem_firsts[problem], sides.problem_lasts[problem]
         row[View.PLACE] = chunks.sentences[drug] - chunks.sentences[first] + 1 + as_int(drug > last)
         row[View.SIDE] = min(row[View.PLACE], 3)
-        _between(chunks, words, sides.openings, min(last, drug), max(first, drug), row)
-        _around(chunks, words, sides.openings, first, last, drug, row)
+        _between(chunks, setting.words, setting.openings, min(last, drug), max(first, drug), row)
+        _around(chunks, setting.words, setting.openings, first, last, drug, row)
+        _rivals(sides, problems, drugs[pair], latest[drugs[pair]] - 1, earlier, problem, row)
+        ailments, uses = sides.problem_topics[problem], sides.drug_topics[drugs[pair]]
+        row[View.FIT] = _FITS if ailments & uses else (ailments != 0) + 2 * (uses != 0)
+        row[View.HEAD_WORD], row[View.FIRST_WORD] = sides.heads[problem], setting.words[first]
+        for link in range(count_up_to(setting.linked_drugs, drug - 1), count_up_to(setting.linked_drugs, drug)):
+            row[View.RULES] |= setting.linked_spans[link] == first and chunks.tags[first] == Tag.PROBLEM
+        row[View.RULES_ELSEWHERE] = has_reason[drug] + 2 * has_reason[first]
+        row[View.SUPPORT], row[View.STATUS] = sides.support[problem], setting.statuses[drug]
+        row[View.SECTION] = setting.sections[chunks.sentences[first]]
 
 
-def pair_up(chunks: Chunks, words: Longs, sides: Sides) -> tuple[Longs, Longs, Longs]:
-    """Each pair's problem and drug, as places in `sides`, and a row of views. `words` has a key for each chunk."""
-    sentences, drug_sentences = chunks.sentences[sides.problem_firsts], chunks.sentences[sides.drugs]
-    documents = np.append((sides.openings == 3).nonzero()[0], len(sides.openings))
-    following = documents.searchsorted(sentences, "right")
-    middles = sides.drugs.searchsorted(sides.problem_firsts)
-    lows = np.maximum(
-        drug_sentences.searchsorted(np.maximum(sentences - 1, documents[following - 1])), middles - _NEAREST
-    )
-    highs = drug_sentences.searchsorted(np.minimum(sentences + _SENTENCES_AFTER + 1, documents[following]))
-    counts = np.minimum(highs, middles + _NEAREST) - lows
-    problems = np.arange(len(counts)).repeat(counts)
-    drugs = np.arange(len(problems)) - (counts.cumsum() - counts - lows).repeat(counts)
-    firsts, places = sides.problem_firsts[problems], sides.drugs[drugs]
-    kept = ((places < firsts) | (places > sides.problem_lasts[problems])) & (abs(places - firsts) < _FAR)
-    problems, drugs = problems[kept], drugs[kept]
-    views = np.zeros((len(problems), View.WORDS + BAG), np.int64)
-    _look(chunks, words, sides, problems, drugs, views)
+def pair_up(chunks: Chunks, setting: Setting, sides: Sides) -> tuple[Longs, Longs, Longs]:
+    """Each pair's problem and drug, as places in `sides`, and a row of views."""
+    pairs = np.empty((2, 2 * _NEAREST * len(sides.heads)), np.int64)
+    count = _pair(chunks, setting.openings, sides, pairs)
+    problems, drugs, views = pairs[0, :count], pairs[1, :count], np.zeros((count, View.WORDS + BAG), np.int64)
+    _look(chunks, setting, sides, problems, drugs, np.zeros((3, max(len(chunks.tags), count)), np.int64), views)
     return problems, drugs, views

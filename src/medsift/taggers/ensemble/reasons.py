@@ -11,9 +11,9 @@ from medsift.medication.engine import RuleEngine
 from medsift.medication.tags import Chunks, Tag
 from medsift.store import Stored
 from medsift.taggers.ensemble.indications import BUNDLED, indications
-from medsift.taggers.ensemble.pairs import BAG, Sides, View, pair_up
+from medsift.taggers.ensemble.pairs import BAG, Setting, Sides, View, pair_up
 from medsift.taggers.voting.ballots import Ballots, Stance, distinct, stances, voter_bits, without_overlaps
-from medsift.taggers.voting.logistic import Logistic, Rows, best_cut, hashed, sigmoid
+from medsift.taggers.voting.logistic import Logistic, Rows, best_cut, sigmoid
 from medsift.text.batch import TokenBatch
 from medsift.text.spans import ReasonLinks, TokenSpans, joined
 from medsift.text.words import mix
@@ -38,7 +38,8 @@ _FEATURES = [
 ] + [(-1, View.WORDS + place, View.SIDE, View.NOTHING, 10) for place in range(BAG)]
 _TEMPLATES = np.array(_FEATURES, np.int64)
 _FEWEST_LINKS = 30  # With fewer to learn from, the rules' links are the better.
-_FITS = 4  # Lesser values of View.FIT say which of the two has any topic.
+_SUPPORT = np.zeros(len(Stance), np.int64)  # What a learner's stance adds to View.SUPPORT.
+_SUPPORT[[Stance.AGREES, Stance.OTHER_ENDS]] = 2, -2
 
 
 class _Pairs(NamedTuple):
@@ -86,10 +87,9 @@ class ReasonLinker:
         source = start.source if start else BUNDLED.read_text("utf-8")
         owners = batch.document_tokens.searchsorted(winners.firsts, "right") - 1
         pairs = _pairs(engine, source, ballots, winners.select(wanted[owners]))
-        is_right = np.isin(
-            hashed(pairs.drugs, pairs.candidates.firsts[pairs.problems], pairs.candidates.stops[pairs.problems]),
-            hashed(batch.covering(drugs, drugs)[0], *batch.covering(starts, ends)),
-        )
+        true = set(zip(batch.covering(drugs, drugs)[0], *batch.covering(starts, ends), strict=True))
+        asked = zip(pairs.drugs, *pairs.candidates.select(pairs.problems)[:2], strict=True)
+        is_right = np.fromiter(map(true.__contains__, asked), np.bool_)
         judge = Logistic.fit(pairs.rows, is_right, _TEMPLATES[:, -1].astype(np.float32), start.judge if start else None)
         return cls(
             source, judge, start.cut if start else best_cut(sigmoid(judge.log_odds(pairs.rows)), is_right, len(links))
@@ -97,6 +97,9 @@ class ReasonLinker:
 
     def link(self, engine: RuleEngine, ballots: Ballots, winners: TokenSpans) -> tuple[TokenSpans, ReasonLinks]:
         """The winners, with the reasons found here in place of theirs, and whose reasons they are."""
+        others = winners.select(winners.labels != ballots.labels.index("reason"))
+        if not len(others.firsts):
+            return others, ReasonLinks(others.firsts, others.firsts)
         candidates, problems, drugs, rows = _pairs(engine, self.source, ballots, winners)
         probabilities = sigmoid(self.judge.log_odds(rows)).astype(np.float32)
         confidences = np.zeros(len(candidates.firsts), np.float32)
@@ -104,7 +107,6 @@ class ReasonLinker:
         reasons = without_overlaps(candidates._replace(confidences=confidences).select(confidences >= self.cut))
         voters = voter_bits(ballots.stances(reasons)[0]) | np.int32(1 << len(ballots.spans))
         kept = (probabilities >= self.cut) & (stances(candidates, reasons)[0] == Stance.AGREES.value)[problems]
-        others = winners.select(winners.labels != ballots.labels.index("reason"))
         links = ReasonLinks(drugs[kept], candidates.firsts[problems[kept]])
         return joined([others, reasons._replace(voters=voters)]), links
 
@@ -144,51 +146,19 @@ def _pairs(engine: RuleEngine, source: str, ballots: Ballots, winners: TokenSpan
         chunks.firsts.searchsorted(candidates.stops) - 1,
     )
 
-    openings = (batch.markers > 0).astype(np.uint8)
-    openings[1:][sections.heading_firsts[1:] != sections.heading_firsts[:-1]] = 2
-    openings[batch.document_sentences[batch.document_sentences < len(openings)]] = 3
-    keys = batch.words.keys.view(np.int64)
-    words = np.where(chunks.tags == Tag.END.value, 1, keys[batch.word_ids.take(chunks.firsts, mode="clip")])
-    problems, drugs, views = pair_up(chunks, words, Sides(firsts, lasts, places, openings))
-
-    known = indications(source, engine.semantic.lexicon)
-    ailments, uses = known.of_problems(_texts(batch, candidates))[problems], known.of_drugs(_texts(batch, names))[drugs]
-    views[:, View.FIT] = np.where(ailments & uses, _FITS, (ailments != 0) + 2 * (uses != 0))
-    problem_places, drug_places = firsts[problems], places[drugs]
-    distances = abs(problem_places - drug_places)
-    nearest_fit = _least(drugs, np.where(views[:, View.FIT] == _FITS, distances, len(words)))
-    views[:, View.BETTER_FIT] = (nearest_fit < len(words)) * (2 + np.sign(nearest_fit - distances))
-    views[:, View.HEAD_WORD] = heads = keys[batch.word_ids[candidates.stops - 1]][problems]
-    views[:, View.FIRST_WORD] = words[problem_places]
-    views[:, View.REPEAT] = distances > _least(np.unique(hashed(drugs, heads), return_inverse=True)[1], distances)
-
-    is_reason = chunks.tags[mentions.spans] == Tag.PROBLEM.value
-    is_linked = np.zeros(len(words), np.bool_)
-    is_linked[mentions.drugs[is_reason]] = is_linked[mentions.spans[is_reason]] = True
-    ruled = np.append(
-        mentions.drugs[is_reason].astype(np.int64) * len(words) + mentions.spans[is_reason], len(words) ** 2
-    )
-    asked = drug_places * len(words) + problem_places
-    views[:, View.RULES] = ruled[ruled.searchsorted(asked)] == asked
-    views[:, View.RULES_ELSEWHERE] = is_linked[drug_places] + 2 * is_linked[problem_places]
     is_phrase = (chunks.tags[firsts] == Tag.PROBLEM.value) & (chunks.firsts[firsts] == candidates.firsts)
     is_phrase &= chunks.stops[firsts] == candidates.stops
     stance, sure = ballots.stances(candidates)
-    opinions = (stance == Stance.AGREES.value).astype(np.int64) - (stance == Stance.OTHER_ENDS.value)
-    views[:, View.SUPPORT] = (2 * (opinions * ~np.isnan(sure)).sum(axis=1) + is_phrase)[problems]
-    views[:, View.STATUS] = mentions.statuses[drug_places]
-    views[:, View.SECTION] = sections.kinds[chunks.sentences[problem_places]]
-
+    support = np.where(sure == sure, _SUPPORT[stance], 0).sum(axis=1) + is_phrase
+    known, keys = indications(source, engine.semantic.lexicon), batch.words.keys.view(np.int64)
+    ailments, uses = known.of_problems(_texts(batch, candidates)), known.of_drugs(_texts(batch, names))
+    sides = Sides(firsts, lasts, ailments, keys[batch.word_ids[candidates.stops - 1]], support, places, uses)
+    words = np.where(chunks.tags == Tag.END.value, 1, keys[batch.word_ids.take(chunks.firsts, mode="clip")])
+    setting = Setting(words, mentions.statuses, sections.openings, sections.kinds, mentions.drugs, mentions.spans)
+    problems, drugs, views = pair_up(chunks, setting, sides)
     features = np.empty((len(views), len(_TEMPLATES)), np.uint64)
     _cross(views, _TEMPLATES, features)
     return _Pairs(candidates, problems, names.firsts[drugs], Rows(features))
-
-
-def _least(groups: Longs, values: Longs) -> Longs:
-    """For each value, the least in its group."""
-    least = np.full(groups.max(initial=0) + 1, np.iinfo(np.int64).max)
-    np.minimum.at(least, groups, values)
-    return least[groups]
 
 
 def _texts(batch: TokenBatch, spans: TokenSpans) -> list[str]:

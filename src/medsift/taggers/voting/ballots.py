@@ -7,11 +7,14 @@ from enum import IntEnum
 import numpy as np
 
 from medsift.arrays import Bools, Floats, Ints, Longs
+from medsift.jit import kernel
 from medsift.taggers.by_type import flatten
 from medsift.text.batch import TokenBatch
-from medsift.text.spans import TokenSpans, joined
+from medsift.text.spans import TokenSpans, count_up_to, joined
 
 MOST_MEMBERS = 30  # Each has a bit of `TokenSpans.voters`.
+_BITS = 1 << np.arange(MOST_MEMBERS, dtype=np.int32)
+_ALL = np.empty(0, np.bool_)  # In place of the sentences that a member read.
 
 
 class Stance(IntEnum):
@@ -40,24 +43,39 @@ class Ballots:
         """For each span and member: a Stance, and the confidence of the member's own span there, or NaN."""
         stance = np.empty((len(spans.firsts), len(self.spans)), np.int64)
         confidence = np.empty(stance.shape, np.float32)
-        sentences = self.batch.sentences.searchsorted(spans.firsts, "right") - 1
         for member, (name, own) in enumerate(self.spans.items()):
-            stance[:, member], confidence[:, member] = stances(spans, own)
-            if name in self.asked:
-                stance[~self.asked[name][sentences], member] = Stance.NOT_ASKED.value
+            _compare(spans[:3], own[:4], self.batch.sentences, self.asked.get(name, _ALL), member, stance, confidence)
         return stance, confidence
+
+
+@kernel
+def _compare(
+    spans: tuple[Ints, Ints, Ints],
+    own: tuple[Ints, Ints, Ints, Floats],
+    sentences: Ints,
+    asked: Bools,
+    column: int,
+    stance: Longs,
+    confidence: Floats,
+) -> None:
+    firsts, stops, labels, confidences = own
+    for span in range(len(stance)):
+        first, stop, label = spans[0][span], spans[1][span], spans[2][span]
+        nearest = count_up_to(stops, first)
+        stance[span, column], confidence[span, column] = Stance.SILENT, np.nan
+        if nearest < len(firsts) and firsts[nearest] < stop:
+            same_ends = Stance.AGREES if firsts[nearest] == first and stops[nearest] == stop else Stance.OTHER_ENDS
+            stance[span, column] = same_ends if labels[nearest] == label else Stance.OTHER_TYPE
+            confidence[span, column] = confidences[nearest]
+        if len(asked) and not asked[count_up_to(sentences, first) - 1]:
+            stance[span, column] = Stance.NOT_ASKED
 
 
 def stances(spans: TokenSpans, own: TokenSpans) -> tuple[Longs, Floats]:
     """How `own`, which do not overlap each other, stand to each of `spans`, and with what confidence."""
-    if not len(own.firsts):
-        return np.zeros(len(spans.firsts), np.int64), np.full(len(spans.firsts), np.nan, np.float32)
-    nearest = np.minimum(own.stops.searchsorted(spans.firsts, "right"), len(own.firsts) - 1)
-    firsts, stops, same_type = own.firsts[nearest], own.stops[nearest], own.labels[nearest] == spans.labels
-    overlaps = (firsts < spans.stops) & (spans.firsts < stops)
-    agrees = same_type & (firsts == spans.firsts) & (stops == spans.stops)
-    stance = (Stance.OTHER_TYPE.value - same_type.astype(np.int64) - agrees) * overlaps
-    return stance, np.where(overlaps, own.confidences[nearest], np.float32(np.nan))
+    stance, confidence = np.empty((len(spans.firsts), 1), np.int64), np.empty((len(spans.firsts), 1), np.float32)
+    _compare(spans[:3], own[:4], spans.firsts, _ALL, 0, stance, confidence)
+    return stance[:, 0], confidence[:, 0]
 
 
 def are_among(spans: TokenSpans, others: TokenSpans) -> Bools:
@@ -66,24 +84,23 @@ def are_among(spans: TokenSpans, others: TokenSpans) -> Bools:
 
 
 def voter_bits(stance: Longs) -> Ints:
-    bits: Ints = ((stance == Stance.AGREES.value) << np.arange(stance.shape[1])).sum(axis=1, dtype=np.int32)
+    bits: Ints = (stance == Stance.AGREES.value) @ _BITS[: stance.shape[1]]
     return bits
 
 
 def distinct(ordered: TokenSpans) -> TokenSpans:
-    is_new = np.ones(len(ordered.firsts), np.bool_)
-    is_new[1:] = False
-    for column in ordered[:3]:
-        is_new[1:] |= column[1:] != column[:-1]  # type: ignore[index]
+    firsts, stops, labels = ordered[:3]
+    is_new = np.ones(len(firsts), np.bool_)
+    is_new[1:] = (firsts[1:] != firsts[:-1]) | (stops[1:] != stops[:-1]) | (labels[1:] != labels[:-1])
     return ordered.select(is_new)
 
 
 def without_overlaps(ordered: TokenSpans) -> TokenSpans:
     """`flatten`, which is then spared the many spans that overlap nothing."""
+    if not np.count_nonzero(ordered.firsts[1:] < ordered.stops[:-1]):
+        return ordered
     meets = np.zeros(len(ordered.firsts) + 1, np.bool_)
     meets[1:-1] = ordered.firsts[1:] < np.maximum.accumulate(ordered.stops[:-1])
-    if not meets.any():
-        return ordered
     is_contested = meets[:-1] | meets[1:]
     return joined([ordered.select(~is_contested), flatten(ordered.select(is_contested))])
 

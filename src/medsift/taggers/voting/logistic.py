@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medsift.arrays import Bools, Doubles, Floats, Keys
+from medsift.jit import kernel
 from medsift.store import Stored
-from medsift.text.table import key_table, look_up
+from medsift.text.table import KeyTable, key_table, slot_of
 
 _TOLERANCE = 1e-6
 _FIRMNESS_KEPT = 0.1  # Features share their evidence, so each one's own curvature overstates how well it is known.
 _FIRMEST = 20.0
+_ONES = np.empty((0, 0), np.float32)  # In place of values.
 
 
 class Rows(NamedTuple):
@@ -24,13 +26,15 @@ class Rows(NamedTuple):
         return Rows(self.keys[which], None if self.values is None else self.values[which])
 
 
-def hashed(*parts: NDArray[Any] | int) -> Keys:
-    """One key, never zero, for each combination of the parts' values. Model files rely on it."""
-    key = np.zeros(1, np.uint64)
-    for part in parts:
-        key = (key + np.asarray(part).astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        key ^= key >> np.uint64(29)
-    return key | np.uint64(1)
+@kernel
+def _weigh(numbers: KeyTable, weights: Floats, keys: Keys, values: Floats, totals: Doubles) -> None:
+    for case in range(len(keys)):
+        total = 0.0
+        for column in range(keys.shape[1]):
+            number = numbers.values[slot_of(numbers, keys[case, column])]
+            if number >= 0:
+                total += weights[number] * values[case, column] if len(values) else weights[number]
+        totals[case] = total
 
 
 def sigmoid(log_odds: NDArray[Any]) -> Doubles:
@@ -50,14 +54,13 @@ class Logistic:
             raise ValueError("the weights do not fit their features")
         if not (keys.all() and np.isfinite(weights).all() and np.all(firmness >= 0)):
             raise ValueError("a feature or a weight is out of range")
-        self.keys, self.weights, self.firmness = keys, weights, firmness
+        self.keys, self.weights, self.firmness = keys, weights.astype(np.float32), firmness
         self._numbers = key_table(keys, np.arange(len(keys), dtype=np.int32))
-        self._padded = np.append(weights, 0).astype(np.float32)  # An unknown feature is number -1.
 
     def log_odds(self, rows: Rows) -> Doubles:
-        terms = self._padded.take(look_up(self._numbers, rows.keys.ravel())).reshape(rows.keys.shape)
-        total: Doubles = (terms if rows.values is None else terms * rows.values).sum(axis=1, dtype=np.float64)
-        return total
+        totals = np.empty(len(rows.keys))
+        _weigh(self._numbers, self.weights, rows.keys, _ONES if rows.values is None else rows.values, totals)
+        return totals
 
     @classmethod
     def fit(cls, rows: Rows, truth: Bools, penalties: Floats, start: "Logistic | None" = None) -> Self:
