@@ -95,6 +95,13 @@ STATUS = {
     "The risks are bleeding and need for heparin.": "heparin [hypothetical]",
     "We went over the risks with heparin. Start heparin.": "heparin; heparin",
     "We may consider Xeloda. Insurance covers Xeloda.": "Xeloda [hypothetical]; Xeloda [hypothetical]",
+    "Allergies: Codeine / Percocet": "Codeine [allergy]; Percocet [allergy]",
+    "Coumadin was held but then resumed.": "Coumadin",
+    "Coumadin is held and will be resumed on Monday.": "Coumadin [held]",
+    "Zosyn was narrowed to Augmentin.": "Zosyn [stopped]; Augmentin",
+    "Elavil could be tried. She may be given Lyrica.": "Elavil [hypothetical]; Lyrica [hypothetical]",
+    "Home Lasix was not continued.": "Lasix [negated]",
+    "Potassium 4.1, INR 2.1, digoxin 0.6.": "",
     "Vioxx Sig: BID Refills: 2 Allow Generic: No": "Vioxx BID",
 }
 

@@ -1,6 +1,6 @@
 """The third pass: context settles what is a drug, which bare numbers are doses, and which words are cues."""
 
-from medsift.arrays import Bools
+from medsift.arrays import Bools, Longs
 from medsift.document import STATUSES
 from medsift.jit import helper, kernel
 from medsift.medication.tags import (
@@ -58,6 +58,14 @@ def _is_sure(chunks: Chunks, place: int) -> bool:
 
 
 @helper
+def _is_among_results(tags: Longs, place: int, value: int) -> bool:
+    """Whether a name and its bare number follow a lab's value: "INR 2.1, digoxin 0.6"."""
+    earlier = before(tags, place, _SILENT_OR_JOIN)
+    is_value = tags[earlier] == Tag.NUMBER or tags[earlier] == Tag.MEASURE
+    return bool(is_value and tags[before(tags, earlier, _TO_SIG)] == Tag.LAB and not among(tags[value + 1], SIG))
+
+
+@helper
 def _is_measured(chunks: Chunks, place: int) -> bool:
     """Whether a name is a heading or the subject of a test: "digoxin level", "sensitive to Bactrim"."""
     tags = chunks.tags
@@ -69,6 +77,8 @@ def _is_measured(chunks: Chunks, place: int) -> bool:
         return False
     if tags[value] == Tag.MEASURE and chunks.flags[value] & Flag.LAB_UNIT and not chunks.flags[place] & Flag.IN_LIST:
         return bool(tags[before(tags, place, SILENT)] != Tag.WITH and tags[before(tags, place, SILENT)] != Tag.GIVE)
+    if tags[value] == Tag.NUMBER and not chunks.flags[place] & Flag.IN_LIST and _is_among_results(tags, place, value):
+        return True
     is_heading = tags[place - 1] == Tag.END and tags[place + 1] == Tag.COLON and chunks.flags[place] & Flag.CAPITALS
     if is_heading and chunks.flags[place] & (Flag.CLASS | Flag.FLUID) and not chunks.flags[place + 1] & Flag.DASH:
         return True

@@ -54,7 +54,9 @@ def _name_part(chunks: Chunks, head: int, at: int) -> int:
     if _is_hyphen(chunks, at) and flags[at + 1] & Flag.NAME_ENDING:
         return 2
     if (tags[at] == Tag.SLASH or _is_hyphen(chunks, at)) and tags[at + 1] == Tag.DRUG:
-        return 0 if is_class else 2
+        # With spaces around it, a slash separates a list, unless a dose shows that the two are one product.
+        is_spaced = chunks.gaps[at] != Gap.NONE and chunks.gaps[at + 1] != Gap.NONE
+        return 0 if is_class or (is_spaced and tags[at + 2] != Tag.DOSE) else 2
     if tags[at] == Tag.OPEN and among(tags[at + 1], _NAMELIKE) and not (flags[head] ^ flags[at + 1]) & Flag.CLASS:
         close = at + 2
         while close < at + 5 and (

@@ -192,6 +192,9 @@ def _decide(chunks: Chunks, note: Note, by_section: Ints, cues: Ints, statuses: 
             implied = _ACTIVE
         if implied != _ACTIVE and (status == _ACTIVE or implied == _ALLERGY or implied == _OTHER_PERSON):
             status, cue = implied, BY_HEADING
+        elif status == _HELD or status == _STOPPED:
+            outcome = scan(chunks, max(drug, cue), 1, Tag.OUTCOME.value, _END_OR_DRUG)  # "held, and then resumed"
+            status = _ACTIVE if outcome >= 0 and chunks.entries[outcome] >> 4 == _ACTIVE else status
         elif status == _ACTIVE:
             later, past = _later_cue(chunks, drug), past_cue(chunks, note, drug, governor)
             proviso = condition if consequence >= 0 else _trailing_condition(chunks, drug, governor)
