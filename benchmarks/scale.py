@@ -68,20 +68,24 @@ def kills(options, texts, folder):
     calm, disturbed = folder / "calm.parquet", folder / "disturbed.parquet"
     seconds, _ = timed(extract_command(options, notes, calm, 2))
     command = [*extract_command(options, notes, disturbed, 2), "--resume"]
-    generator, killed, same = random.Random(0), 0, True
+    generator, killed, under_way, same = random.Random(0), 0, 0, True
+    journal = folder / ".disturbed.parquet.checkpoint" / "journal"
     while killed < options.kills:
+        before = journal.stat().st_size if journal.exists() else 1000  # More than the settings take.
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             try:
                 same &= process.wait(generator.uniform(0.05, 0.7) * seconds) == 0
             except subprocess.TimeoutExpired:
                 process.kill()
                 killed += 1
+                under_way += journal.exists() and journal.stat().st_size > before
         if disturbed.exists():
             same &= same_rows(calm, disturbed)
             disturbed.unlink()
     timed(command)
     same &= same_rows(calm, disturbed) and not list(folder.glob(".*"))
     report(f"a run killed {killed} times and resumed", "same rows as an undisturbed run", same)
+    report(f"a run killed {killed} times and resumed", "kills after new work was kept", under_way)
 
 
 def same_rows(first, second):

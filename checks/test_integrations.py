@@ -87,3 +87,12 @@ def test_the_page_shows_a_pasted_note():
                 assert all(url.startswith(address) for url in asked)
         finally:
             server.terminate()
+
+
+def test_medspacys_context_sees_the_components_entities():
+    medspacy = pytest.importorskip("medspacy")
+    nlp = medspacy.load()
+    nlp.add_pipe("medsift_medications", before="medspacy_context", config={"model": "rules"})
+    doc = nlp("She denies taking warfarin. Start Lasix 40 mg daily.")
+    assert [(each.text, each._.is_negated) for each in doc.ents] == [("warfarin", True), ("Lasix", False)]
+    assert doc.ents[1]._.medsift["dose"][0]["text"] == "40 mg"

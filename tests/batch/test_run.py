@@ -1,9 +1,11 @@
 import errno
 import gzip
 import json
+import multiprocessing
 import os
 import random
 import re
+import signal
 import stat
 import subprocess
 import sys
@@ -97,6 +99,33 @@ def test_a_journal_torn_or_spoilt_anywhere_loses_and_doubles_nothing(tmp_path):
         journal.write_bytes(content[:at] + generator.choice([b"", bytes(500), b"\xff" + content[at + 1 :]]))
         run(NOTES, NUMBERS, JSONL, path, settings=SETTINGS, resume=True)
         assert ids(path) == [note.id for note in NOTES]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+def test_a_run_killed_at_20_random_moments_gives_the_same_rows(tmp_path):
+    output, read = OUTPUTS["a.parquet"]
+    notes, path, generator = NOTES * 25, tmp_path / "a.parquet", random.Random(0)
+    run(notes, NUMBERS, output, tmp_path / "calm")
+
+    def doomed(moment, delay):
+        def report(done):
+            if done >= moment and not signal.getitimer(signal.ITIMER_REAL)[0]:
+                signal.setitimer(signal.ITIMER_REAL, delay)  # So that the kill falls anywhere in the next few batches.
+            if done == len(notes):
+                signal.pause()
+
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # Like SIGKILL, it leaves no time to tidy up.
+        run(notes, NUMBERS, output, path, jobs=2, settings=SETTINGS, resume=True, report=report)
+
+    for moment in sorted(generator.sample(range(len(notes)), 20)):
+        arguments = moment, generator.uniform(0.0001, 0.003)
+        child = multiprocessing.get_context("fork").Process(target=doomed, args=arguments)
+        child.start()
+        child.join()
+        assert (child.exitcode, path.exists()) == (-signal.SIGALRM, False)
+    run(notes, NUMBERS, output, path, settings=SETTINGS, resume=True)
+    assert read(path) == read(tmp_path / "calm")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["a.parquet", "calm"]
 
 
 def test_a_full_disk_keeps_the_old_output_and_a_private_checkpoint(tmp_path, caplog):

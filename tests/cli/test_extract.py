@@ -233,3 +233,15 @@ def test_a_run_with_no_room_left_says_so_and_resumes():
     assert "--resume" in result.stderr
     assert "out.jsonl: File too large" in result.stderr
     check_resumes()
+
+
+def test_a_read_only_folder_is_refused_before_the_model_is_loaded(monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # Root may write anywhere.
+    with pytest.raises(InputError, match="folder is read-only"):
+        extract("notes.jsonl -o a.csv --model missing.medsift")
+
+
+def test_a_pyarrow_that_does_not_load_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match="PyArrow, which does not load"):
+        extract("notes.jsonl -o a.parquet")

@@ -15,6 +15,7 @@ from medsift.formats import corpus
 from medsift.formats.note_tables import parquet_types
 from medsift.formats.notes import NoteReader
 from medsift.formats.streams import STANDARD_INPUT, split_suffix
+from medsift.formats.tables import check_arrow
 
 _FORMATS = ("table", "jsonl", "csv", "tsv", "parquet", "html")
 _ONLY_MEDICATIONS = ("fhir", "omop")
@@ -91,13 +92,18 @@ def check_parquet(path: Path | None) -> None:
         raise InputError(f"Parquet is compressed already; leave out {compression}")
     if path is None and sys.stdout.isatty():
         raise InputError("Parquet is not for a terminal; give -o FILE")
+    check_arrow()
 
 
 def check_destination(path: Path, format: str, inputs: Iterable[str | Path]) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
     if not path.parent.is_dir():
         raise InputError(f"{path.parent}: no such folder")
-    if not path.exists() or is_stream(path):
+    if is_stream(path):
+        return
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(f"{path}: its folder is read-only; choose another output")
+    if not path.exists():
         return
     if path.is_dir() and format not in corpus.FOLDER_FORMATS:
         raise InputError(f"{path} is a folder; name a file in it")

@@ -15,6 +15,7 @@ from medsift.document import Document
 from medsift.errors import InputError
 from medsift.formats.note_columns import ColumnChoice, Columns
 from medsift.formats.streams import MAX_LINE_BYTES, UTF16_OR_BINARY, json_records, parse_object
+from medsift.formats.tables import check_arrow
 
 # Where a row is, the number that stands in for a missing id, and what it holds or what is wrong with it.
 Row = tuple[str, int, Document | InputError]
@@ -159,6 +160,7 @@ def _note_of_cells(row: list[str], width: int, columns: Columns) -> Document:
 
 
 def parquet_rows(file: BinaryIO, choice: ColumnChoice) -> Iterator[Row]:
+    check_arrow()
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -4,10 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import msgspec
 from msgspec import inspect
+
+from medsift.errors import InputError
 
 Table = list[Sequence[Any]]  # Column by column.
 
@@ -43,6 +46,16 @@ def _csv_cells(column: Sequence[Any], kind: Any) -> Sequence[Any]:
 
 def _json_cells(column: Sequence[Any]) -> list[str | None]:
     return [_ENCODER.encode(value).decode() if value else None for value in column]
+
+
+def check_arrow() -> None:
+    """Beside a package that holds NumPy at version 1, pip installs a PyArrow that will not load."""
+    try:
+        import_module("pyarrow")
+    except ImportError as error:
+        raise InputError(
+            f"Parquet needs PyArrow, which does not load ({error}); try pip install 'pyarrow<22'"
+        ) from None
 
 
 def arrow_schema(columns: Mapping[str, Any]) -> Any:
