@@ -123,6 +123,16 @@ def test_adapting_learns_a_house_style_keeps_the_rest_and_leaves_the_start_alone
     assert start.predict(NOTES) == before
 
 
+def test_adapting_does_not_unlearn_types_that_the_corpus_never_uses():
+    only_drugs = [
+        Document(note.id, note.text, tuple(each for each in note.labelled_spans() if each.label == "drug"))
+        for note in TRAIN
+    ]
+    before = medsift.score(TEST, fitted("bundled").predict(TEST))
+    after = medsift.score(TEST, Ensemble(start=fitted("bundled")).fit(only_drugs).predict(TEST))
+    assert after.micro.f1 > before.micro.f1 - 1
+
+
 def test_adapting_to_one_note_keeps_the_learnt_vote():
     adapted = Ensemble(start=fitted("bundled")).fit(TRAIN[:1])
     assert adapted.vote is fitted("bundled").vote
@@ -135,6 +145,8 @@ def test_the_default_model_finds_a_drug_that_no_lexicon_has():
 
 
 def test_refusals():
+    with pytest.raises(InputError, match="note-01 has labels but no text"):
+        Ensemble(start=fitted("bundled")).fit([Document(NOTES[0].id, "", medications=NOTES[0].medications)])
     with pytest.raises(InputError, match="same method"):
         Ensemble([CrfTagger(), CrfTagger()])
     with pytest.raises(InputError, match="from 2 to 30"):

@@ -1,7 +1,7 @@
 """The ensemble as a tagger: training its members and its vote, and consulting them."""
 
 import copy
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Self
@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from medsift.arrays import Bools, Ints
+from medsift.document import Document
 from medsift.errors import InputError
 from medsift.features import FeatureOptions
 from medsift.medication.engine import RuleEngine
@@ -22,7 +23,7 @@ from medsift.taggers.rules import RuleTagger
 from medsift.taggers.voting import Ballots, Vote
 from medsift.taggers.voting.ballots import onto_tokens, relabelled, without_overlaps
 from medsift.taggers.voting.logistic import Logistic
-from medsift.text.batch import TokenBatch
+from medsift.text.batch import TokenBatch, tokenize
 from medsift.text.spans import ReasonLinks, TokenSpans, gold_spans, joined
 
 _FOLDS = 5
@@ -70,7 +71,12 @@ class Ensemble(Tagger):
         return f"Ensemble({self.members or None}, {settings})"
 
     def learn(self, batch: TokenBatch, progress: Progress) -> None:
-        self.labels = tuple(sorted({*self.labels, *(self.start.labels if self.start else ())}))
+        for document in batch.documents:
+            if not document.text and document.labelled_spans():
+                raise InputError(f'document {document.id} has labels but no text; give each record its "text"')
+        if self.start and (untaught := set(self.start.labels) - set(self.labels)):
+            batch = tokenize(list(_with_stand_ins(batch, self.start, untaught)))
+            self.labels = tuple(sorted({*self.labels, *untaught}))
         planned, vote = self._plan
         self.members = planned or self._default_members()
         vote.check(list(self.members), self.labels)
@@ -221,3 +227,15 @@ def _held_firmly(reasons: ReasonLinker) -> ReasonLinker:
     """One list of drugs with no reasons makes hundreds of like pairs, which would outweigh what holds in all notes."""
     judge = reasons.judge
     return replace(reasons, judge=Logistic(judge.keys, judge.weights, judge.firmness * _LINK_FIRMNESS))
+
+
+def _with_stand_ins(batch: TokenBatch, start: Tagger, untaught: Collection[str]) -> Iterator[Document]:
+    """So that a type which the corpus never uses is not unlearnt, the starting model's own spans of it stand in."""
+    for document, found in zip(batch.documents, start.entities(batch), strict=True):
+        own = [each for each in document.labelled_spans() if each.label not in untaught]
+        added = [
+            each
+            for each in found
+            if each.label in untaught and not any(each.start < other.end and other.start < each.end for other in own)
+        ]
+        yield Document(document.id, document.text, (*own, *added), tokens=document.tokens) if added else document
