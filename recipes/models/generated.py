@@ -12,7 +12,7 @@ from medsift.medication.lexicon import Lexicon
 
 _GRAMMAR = re.sub(r"\n +", " ", Path(__file__).with_name("notes.grammar").read_text("utf-8"))
 _CHOICES = {name: choices.split(" | ") for name, choices in re.findall(r"^([\w.]+) = (.*)", _GRAMMAR, re.MULTILINE)}
-_UNLISTED, _CAPITALS, _LOWER_CASE = 0.12, 0.08, 0.04  # Shares of the names, and of the notes.
+_UNLISTED, _CAPITALS, _LOWER_CASE = 0.2, 0.08, 0.04  # Shares of the names, and of the notes.
 
 
 class Generator:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from generated import Generator
 from narratives import narratives
@@ -18,8 +19,10 @@ from medsift.taggers.ensemble import Ensemble
 from medsift.taggers.rules import RuleTagger
 from medsift.taggers.svm import SvmTagger
 
-_GENERATED_NOTES, _GENERATED_LISTS = 900, 300
+_GENERATED_NOTES, _GENERATED_LISTS = 1400, 300
 _RENAMED = 0.12
+# Half the F1 for reasons on the development notes. The training notes are easier, so the cut learnt there is too high.
+_REASON_CUT = 0.38
 _RARE = 2
 _CRF_FEATURES = "words,history,shapes,spelling,ngrams,semantic,semantic-runs,consistency"
 _SVM_FEATURES = "words,history,affixes,semantic,semantic-runs"
@@ -44,6 +47,7 @@ def train_on(corpus: Sequence[Document], lexicon: Lexicon) -> Tagger:
         SvmTagger(FeatureOptions(_SVM_FEATURES, semantic=semantic), degree=1),
     ]
     ensemble = Ensemble(members, fixed=["rules"], rules_first=True).fit(corpus)
+    ensemble.reasons = replace(ensemble.reasons, cut=_REASON_CUT)
     whole = lexicon.to_stored()
     return restore(with_lexicons(ensemble.to_stored(), lambda _: whole))
 
