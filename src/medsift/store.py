@@ -55,6 +55,7 @@ def save(stored: Stored, path: Path) -> None:
 
 
 def load(path: Path) -> Stored:
+    path.open("rb").close()  # safetensors calls any file that it cannot open missing, even another user's private one.
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = msgspec.json.decode((file.metadata() or {})["medsift"])

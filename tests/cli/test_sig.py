@@ -55,5 +55,6 @@ def test_bad_input(tmp_path):
     assert sig("a" * 6000, "1 tab").exit_code == 1
     with pytest.raises(InputError, match="also an input"):
         sig(tmp_path / "in.csv", "-o", tmp_path / "in.csv")
-    with pytest.raises(InputError, match=r"missing\.csv"):
-        sig(tmp_path / "missing.csv")
+    for name in "missing.csv", "missing.xlsx":
+        with pytest.raises(InputError, match=name):
+            sig(tmp_path / name)

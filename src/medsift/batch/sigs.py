@@ -18,7 +18,7 @@ from medsift.document import Document, Dosage, Medication, Span
 from medsift.errors import InputError
 from medsift.formats.jsonl import encode_records
 from medsift.formats.note_columns import BadNote, ColumnChoice
-from medsift.formats.note_sources import table_format
+from medsift.formats.note_sources import has_file_suffix, table_format
 from medsift.formats.notes import NoteReader
 from medsift.formats.streams import MAX_LINE_BYTES, STANDARD_INPUT, UTF16_OR_BINARY, open_bytes, split_suffix
 from medsift.medication.dosage.flat import FLAT_COLUMNS, summary
@@ -46,7 +46,7 @@ def run_sigs(
 def _is_file(argument: str) -> bool:
     # Unlike Path's, this check takes a sig that is too long to be a file's name.
     exists = os.path.exists(argument) and not os.path.isdir(argument)  # noqa: PTH110, PTH112
-    return exists or argument == STANDARD_INPUT or bool(table_format(argument)) or split_suffix(argument)[0] == ".txt"
+    return exists or argument == STANDARD_INPUT or has_file_suffix(argument)
 
 
 def _sigs(argument: str, number: int, columns: ColumnChoice, encoding: str) -> Iterator[Document | BadNote]:

@@ -39,6 +39,14 @@ def table_format(path: str) -> str | None:
     return None if format == "text" else format
 
 
+def has_file_suffix(text: str) -> bool:
+    return split_suffix(text)[0] in {*_SUFFIXES, *_NOT_TEXT} - {".tab", ".md"}  # These two can end a sig.
+
+
+def _is_like_a_path(text: str) -> bool:
+    return len(text) < 260 and "\n" not in text and (" " not in text or has_file_suffix(text))
+
+
 def find_sources(paths: Sequence[str | os.PathLike[str]], input_format: str | None) -> list[Source]:
     known = dict.fromkeys((*NOTE_FORMATS, *corpus.FORMATS))
     input_format = input_format and input_format.lower()
@@ -50,15 +58,16 @@ def find_sources(paths: Sequence[str | os.PathLike[str]], input_format: str | No
 def _find(path: str, input_format: str | None) -> list[Source]:
     if path == STANDARD_INPUT:
         return [Source(path, input_format, "stdin", None)]
+    # Someone who passes a note in place of a path must not find it in a log.
+    if not os.path.exists(path) and not _is_like_a_path(path):  # noqa: PTH110
+        raise InputError("an input is no file or folder; to give a note itself, pipe it to -")
     given = Path(path)
     if given.is_dir():
         if input_format and input_format not in NOTE_FORMATS:
             return [Source(path, input_format, _printable(given.name), 0)]
         return _in_folder(given, input_format)
     if not given.exists():
-        # Someone who passes a note in place of a path must not find it in a log.
-        shown = path if len(path) < 260 and "\n" not in path else "an input"
-        raise InputError(f"{shown}: no such file or folder")
+        raise InputError(f"{path}: no such file or folder")
     suffix = split_suffix(given)[0]
     format = input_format or _SUFFIXES.get(suffix) or corpus.SUFFIXES.get(suffix)
     if not format and suffix in _NOT_TEXT:

@@ -53,7 +53,9 @@ def tag_table(
 
 
 def _choice(id_column: str | None, text_column: str | None, keep: str | Sequence[str]) -> ColumnChoice:
-    return ColumnChoice(id_column, text_column, keep=(keep,) if isinstance(keep, str) else tuple(keep))
+    # pandas also names columns by numbers.
+    name, text = (None if each is None else str(each) for each in (id_column, text_column))
+    return ColumnChoice(name, text, keep=(keep,) if isinstance(keep, str) else tuple(map(str, keep)))
 
 
 def _results(notes: Frame, choice: ColumnChoice, rows: Rows, jobs: int) -> Frame:

@@ -1,7 +1,8 @@
 """The protocol that every tagger follows, and the table of methods."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -70,7 +71,7 @@ class Tagger(ABC):
         self, documents: Iterable[Document], *, types: Sequence[str] | None = None, progress: Progress = no_progress
     ) -> Self:
         """Train on labelled documents: on all their types, or on those in `types`."""
-        corpus = list(documents)
+        corpus = list(as_documents(documents))
         present = {entity.label for document in corpus for entity in document.labelled_spans()}
         if not present:
             raise InputError("the corpus has no labelled spans to learn from")
@@ -110,7 +111,15 @@ class Tagger(ABC):
 def as_documents(items: Iterable[Document | str]) -> Iterable[Document]:
     if isinstance(items, str | Document):
         items = [items]
-    return (item if isinstance(item, Document) else Document(str(number), item) for number, item in enumerate(items, 1))
+    if isinstance(items, Mapping) or hasattr(items, "columns"):  # A loop over one would read its names as notes.
+        raise InputError("expected texts or documents; for a table, use medsift.extract_table or medsift.tag_table")
+    return starmap(_as_document, enumerate(items, 1))
+
+
+def _as_document(number: int, item: object) -> Document:
+    if not isinstance(item, str | Document):
+        raise InputError(f"note {number} is a {type(item).__name__}, not a str or a Document")
+    return item if isinstance(item, Document) else Document(str(number), item)
 
 
 def restore(stored: store.Stored) -> Tagger:

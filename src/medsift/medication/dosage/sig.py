@@ -1,7 +1,7 @@
 """The dosage of a bare sig, with no drug name, as in a pharmacy table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from msgspec.structs import replace
@@ -49,8 +49,9 @@ def parse_sig(text: str) -> tuple[Dosage, ...]:
     return parse_sigs([text])[0]
 
 
-def parse_sigs(texts: Sequence[str]) -> list[tuple[Dosage, ...]]:
+def parse_sigs(texts: Iterable[str]) -> list[tuple[Dosage, ...]]:
     """As `parse_sig` for each text, and much quicker than one at a time."""
+    texts = [texts] if isinstance(texts, str) else list(texts)
     distinct = list(dict.fromkeys(texts))
     for text in distinct:
         if not isinstance(text, str):
