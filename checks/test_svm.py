@@ -60,6 +60,10 @@ def test_degree_1_on_jnlpba(jnlpba, features, floor):
     assert f1_of(SvmTagger(features, degree=1), *jnlpba) >= floor
 
 
+def test_the_default_c_suits_a_linear_machine_with_few_features(jnlpba):
+    assert f1_of(SvmTagger("words,history", degree=1), jnlpba[0][:400], jnlpba[1]) >= 63
+
+
 @pytest.mark.parametrize(("features", "floor"), [("paper", 65.5), ("default", 68.5)])
 def test_degree_2_on_a_tenth_of_jnlpba(jnlpba, features, floor):
     assert f1_of(SvmTagger(features), jnlpba[0][:200], jnlpba[1]) >= floor

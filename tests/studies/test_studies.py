@@ -176,7 +176,7 @@ def test_voting_gives_every_table_and_trains_each_model_once(trained):
     write_corpus(gold[:28], "train.jsonl")
     write_corpus(gold[28:], "test.jsonl")
     study("voting train.jsonl --test test.jsonl -o out --folds 2 --search-degrees 1 --search-c 0.05,2")
-    assert len(set(trained)) == len(trained) == (1 + 2 * 11 + 1) * 2 + 3
+    assert len(set(trained)) == len(trained) == (1 + 2 * 11 + 2) * 2 + 3
     assert all(max(documents) < 28 for _, _, documents in trained)
     systems = {row["System"]: row["F1"] for row in table("systems")}
     assert len(systems) == 7

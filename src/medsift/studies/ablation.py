@@ -33,7 +33,7 @@ def ablation_section(outcomes: Mapping[str, Mapping[str, Outcome]], test: Test, 
     gains = []
     for learner, own in series.items():
         best = max(_ONE_ADDED, key=own.__getitem__)
-        gains.append(f"{best.split()[-1]!r} for the {learner} ({own[best].value - own[_WORDS].value:+.2f} F1)")
+        gains.append(f"{best.split()[-1]} for the {learner} ({own[best].value - own[_WORDS].value:+.2f} F1)")
     return Section("Features", "table 4", blocks), f"The best group to add to words alone is {' and '.join(gains)}."
 
 

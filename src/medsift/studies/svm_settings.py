@@ -7,7 +7,6 @@ from medsift.report.study import Cell, Plot, Section, Setting, Table
 from medsift.scoring import ALL
 from medsift.studies.experiment import Experiment, Outcome, System
 from medsift.studies.sections import INTERVALS
-from medsift.taggers.svm.tagger import LINEAR_C
 
 PAPER_C = 1.0
 PAPER_DEGREES = (1, 2, 3, 4, 5)
@@ -15,8 +14,8 @@ PAPER_COSTS = tuple(step / 2 for step in range(1, 11))
 
 
 def svm_system(experiment: Experiment, features: str, degree: int, c: float | None) -> System:
-    """It tags from left to right, as the paper's does."""
-    cost = float(c) if c is not None else LINEAR_C if degree == 1 else PAPER_C
+    """It tags from left to right, as the paper's does. The paper's C was not chosen for a linear kernel."""
+    cost = float(c) if c is not None else None if degree == 1 else PAPER_C
     options = {"features": features, "degree": degree, "c": cost, "direction": "forward", "seed": experiment.seed}
     return System.of("svm", experiment.types, **options)
 

@@ -147,9 +147,9 @@ def _findings(setting: str, contest: _Contest) -> list[str]:
     members = listing(f"{f1[name]:.2f} for the {title.replace('Rules', 'rules')}" for name, title in _MEMBERS.items())
     return [
         f"{setting}, F1 is {members}.",
-        f"{setting}, the best of the votes is the {_VOTES[vote][0].lower()}{_VOTES[vote][1:]}, at {f1[vote]:.2f}. "
-        f"That is {f1[vote] - f1[member]:+z.2f} against the best member, which is "
-        f"{'' if p < ALPHA else 'not '}significant ({PValue(p).in_words()}).",
+        f"{setting}, the {_VOTES[vote][0].lower()}{_VOTES[vote][1:]} leads the votes, at {f1[vote]:.2f}: "
+        f"{f1[vote] - f1[member]:+z.2f} against the best member "
+        f"({'' if p < ALPHA else 'not '}significant, {PValue(p).in_words()}).",
     ]
 
 

@@ -24,9 +24,10 @@ from medsift.text.spans import TokenSpans, gold_spans
 
 STEPS = {"forward": 1, "backward": -1}
 MOST_TYPES = 100
-LINEAR_C = 0.05
-# Above degree 1, C is by default this over a token's kernel with itself: one token can move its own margin this far.
-_MOST_SWAY = 2.0
+# By default, C is a sway over a token's kernel with itself: one token can move its own margin this far.
+_LINEAR_SWAY, _POLYNOMIAL_SWAY = 3.0, 2.0
+_LEAST_LINEAR_C = 0.05
+_ADAPTING_SHARE = 0.2  # Of the linear C. At full strength, a few notes undo what many taught.
 # What "default" means above degree 1. The kernel makes its own pairs, and many rare features drown the rest in it.
 _KERNEL_DEFAULT = "default,-ngrams,-pairs,pos,orthography"
 # From an entity's least margin to the log-odds that it is right, fitted on development data.
@@ -110,14 +111,20 @@ class SvmTagger(Tagger):
         vectors = vectors_of(self._reader(features, space, batch, observed), batch.sentences, states)
 
         prior = self._prior(space)
-        kernel = (1 + len(vectors.features) / max(len(batch), 1)) ** self.degree
-        c = self.c or (LINEAR_C if self.degree == 1 else _MOST_SWAY / kernel)
+        c = self.c or self._default_c(len(vectors.features) / max(len(batch), 1))
         machines = train(vectors, states, self.degree, len(scheme), space.size, c, self.seed, progress, prior)
         whole = _Model(features, space, machines if prior is None else prior.plus(machines), self.direction)
         used = Space(FeatureIndex(space.keys_of(whole.machines.features_in_use())), len(scheme))
         # By way of its stored form, so that the model tags the same before it is saved as after.
         stored = whole.moved_to(used, np.arange(len(scheme), dtype=np.int32)).to_stored()
         self._model = replace(whole, space=used, machines=Machines.from_stored(stored, used.states, used.size))
+
+    def _default_c(self, features_per_token: float) -> float:
+        kernel: float = (1 + features_per_token) ** self.degree
+        if self.degree > 1:
+            return _POLYNOMIAL_SWAY / kernel
+        knows_every_type = self.start is not None and self.start.labels == self.labels
+        return max(_LINEAR_SWAY / kernel, _LEAST_LINEAR_C) * (_ADAPTING_SHARE if knows_every_type else 1)
 
     def _options(self) -> FeatureOptions:
         if self.degree == 1:
