@@ -11,7 +11,7 @@ import pytest
 
 from medsift.document import Document, Entity, Tokens
 from medsift.errors import InputError
-from medsift.jit import compiled
+from medsift.jit import kernel
 from medsift.taggers.base import Tagger, restore
 from medsift.taggers.hmm import PAPER_SETTINGS, HmmTagger, automaton
 from medsift.taggers.hmm.automaton import Strings
@@ -158,12 +158,12 @@ NOTES = [
 ] * 5
 
 
-@compiled()
+@kernel
 def log_probability(models, model, text, closer):
     return read(models, after(models, model, np.int64(BOUNDARY)), text, np.int64(0), len(text), closer)[1]
 
 
-@compiled()
+@kernel
 def candidates_of(chain, emissions, words, lattice):
     return best_paths(chain, emissions, words, lattice)
 
