@@ -61,6 +61,10 @@ def test_single_and_batch_requests_agree(port):
     assert ask(port, "/extract/batch", {"notes": []}) == (200, {"notes": []})
 
 
+def test_a_file_saved_with_a_byte_order_mark_can_be_sent(port):
+    assert ask(port, "/extract", json.dumps(NOTE).encode("utf-8-sig")) == ask(port, "/extract", NOTE)
+
+
 def test_answers_follow_the_openapi_description(port):
     jsonschema = pytest.importorskip("jsonschema")
     description = ask(port, "/openapi.json")[1]

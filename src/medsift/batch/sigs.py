@@ -37,7 +37,7 @@ def run_sigs(
         raise InputError(f"sigs cannot be written as {format}; choose from {', '.join(_FORMATS)}")
     output = _output(path, format)
     if path:
-        check_destination(path, format, filter(_is_file, arguments))
+        check_destination(path, format, [each for each in arguments if _is_file(each)])
     sources = [_sigs(each, number, columns, encoding) for number, each in enumerate(arguments, 1)]
     sigs = (_within_limit(sig) for source in sources for sig in source)
     return run(sigs, Annotator("medications", _with_dosage), output, path, noun="sig")

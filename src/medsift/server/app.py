@@ -1,5 +1,6 @@
 """The routes. Bodies go through msgspec, which is quick and whose errors never quote a note."""
 
+import codecs
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -140,7 +141,7 @@ async def _answer(
 
     def work() -> Response:
         try:
-            asked = msgspec.json.decode(body, type=takes)
+            asked = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=takes)
         except (msgspec.DecodeError, RecursionError) as error:
             raise HTTPException(422, str(error)) from None
         except UnicodeDecodeError:
