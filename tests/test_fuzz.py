@@ -160,7 +160,7 @@ def test_a_terms_file(tmp_path, caplog):
     fuzz(path, lambda: Lexicon({}).with_terms_file(path).terms, caplog)
 
 
-@pytest.mark.parametrize("zipped", [False])
+@pytest.mark.parametrize("zipped", [False, True])
 def test_an_rxnorm_release(tmp_path, caplog, zipped):
     rrf = runpy.run_path(str(Path(__file__).with_name("medication") / "rrf.py"))["Rrf"]()
     ingredient = rrf.concept("IN", "furosemide")

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from medsift import extract
 from medsift.document import Regimen, Span
 from medsift.medication.dosage import dosage_of
 from medsift.medication.dosage.flat import FLAT_COLUMNS, flat_dosage, summary
@@ -103,3 +104,10 @@ def test_a_row_has_only_what_its_steps_agree_on():
 def test_a_row_counts_weekdays_by_the_week():
     row = row_of("Azithromycin 250 mg on Monday, Wednesday and Friday.")
     assert (row["frequency_high"], row["period_unit"], row["daily_dose_high"]) == (3, "wk", None)
+
+
+def test_a_step_with_hundreds_of_spans_is_kept_as_text():
+    doses = [f"{number} mg" for number in range(1, 200)]
+    (mention,) = extract(f"Prednisone {' '.join(doses)} daily", "rules")
+    (step,) = mention.dosage
+    assert (step.unparsed, step.frequency) == ((*doses, "daily"), None)

@@ -11,11 +11,12 @@ from medsift.document.medication import Regimen
 from medsift.document.span import Span
 from medsift.medication.dosage.limits import Limit
 from medsift.medication.dosage.steps import build_steps
-from medsift.medication.dosage.wording import Wording, word_steps
+from medsift.medication.dosage.wording import Wording, spans_of, word_steps
 from medsift.medication.dosage.words import CACHE_SIZE
 from medsift.medication.word_lists import bundled_drugs
 
 _JOINED_NAMES = re.compile(r"\s*(?:[/+&-]|\bwith\b|\band\b)\s*")
+_MOST_SPANS = 100  # In one step. More are no instruction, and each would be weighed against all the others.
 
 
 def dosage_of(regimens: Sequence[Regimen], reason: Sequence[Span], drug: Span, note_text: str) -> tuple[Dosage, ...]:
@@ -27,6 +28,9 @@ def read_mention(
     regimens: Sequence[Regimen], reason: Sequence[Span], drug: Span, text: str, read: list[tuple[int, int]]
 ) -> tuple[Dosage, ...]:
     """Adds to `read` the stretches outside the spans that it has taken into account."""
+    for regimen in regimens:
+        if len(spans_of(regimen)) > _MOST_SPANS:
+            return (Dosage(unparsed=tuple(span.text for each in regimens for span in spans_of(each))),)
     wordings, limit, reason = word_steps(regimens, reason, drug, text, read)
     steps, is_hyphenated = _steps(wordings, limit, None)
     if is_hyphenated and (combination := _is_combination(drug.text)) is not None:
