@@ -102,6 +102,10 @@ STATUS = {
     "Elavil could be tried. She may be given Lyrica.": "Elavil [hypothetical]; Lyrica [hypothetical]",
     "Home Lasix was not continued.": "Lasix [negated]",
     "Potassium 4.1, INR 2.1, digoxin 0.6.": "",
+    "Hold metoprolol for SBP < 100.": "metoprolol",
+    "Metoprolol was held for HR < 50.": "Metoprolol [held]",
+    "Lasix&nbsp;40&nbsp;mg daily": "Lasix 40&nbsp;mg|daily",
+    "2. warfarin\n3 Lasix": "warfarin; Lasix",
     "Vioxx Sig: BID Refills: 2 Allow Generic: No": "Vioxx BID",
 }
 

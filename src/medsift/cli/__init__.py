@@ -4,9 +4,11 @@ import logging
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from medsift import __version__
 from medsift.errors import InputError
 
 # Each is a module here, whose `command` is a function or, for a group, a Typer.
@@ -16,10 +18,22 @@ COMMANDS = (
 )  # fmt: skip
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"medsift {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Pull medications and clinical concepts out of text."""
+
+
 def build() -> typer.Typer:
     # Typer's own tracebacks would print local variables, and with them note text.
     app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback(help="Pull medications and clinical concepts out of text.")(lambda: None)
+    app.callback()(_root)
     for name in COMMANDS:
         command = import_module(f"medsift.cli.{name}").command
         if isinstance(command, typer.Typer):

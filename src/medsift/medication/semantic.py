@@ -34,6 +34,7 @@ _FLAGGED_LABELS = {
     "as_needed": (Tag.FREQUENCY, Flag.AS_NEEDED),
     "concentration": (Tag.MEASURE, Flag.LAB_UNIT),
     "exception": (Tag.CONTRAST, Flag.EXCEPTION),
+    "parameter": (Tag.OUTCOME, Flag.EXCEPTION),
     "switch": (Tag.GIVE, Flag.SWAP),
     "gave": (Tag.GIVE, Flag.PAST_TENSE),
     "over": (Tag.PAST, Flag.OVER),
@@ -101,7 +102,7 @@ def _meaning(label: str) -> tuple[int, int, int]:
     if place:
         return Tag.CUE, 0, 16 * STATUSES.index(status) + Part[place.upper()]
     tag, flags = _FLAGGED_LABELS.get(label) or (Tag[label.upper()], 0)
-    return tag, flags, -1
+    return tag, flags, 0 if tag == Tag.OUTCOME else -1
 
 
 _compiled = lru_cache(maxsize=4)(_Compiled)

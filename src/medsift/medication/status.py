@@ -148,6 +148,15 @@ def _is_no_allergy(chunks: Chunks, drug: int, cue: int) -> bool:
 
 
 @helper
+def _goes_on(chunks: Chunks, drug: int, cue: int) -> bool:
+    """As in "Coumadin was held and then resumed", or "hold Lopressor for SBP < 100"."""
+    outcome = scan(chunks, max(drug, cue), 1, Tag.OUTCOME.value, _END_OR_DRUG)
+    if outcome < 0 or chunks.entries[outcome] >> 4 != _ACTIVE:
+        return False
+    return cue < drug or not chunks.flags[outcome] & Flag.EXCEPTION
+
+
+@helper
 def _is_joined(chunks: Chunks, drug: int) -> bool:
     """Whether a drug is an item of a list, and not the subject of a new clause."""
     tags = chunks.tags
@@ -193,8 +202,7 @@ def _decide(chunks: Chunks, note: Note, by_section: Ints, cues: Ints, statuses: 
         if implied != _ACTIVE and (status == _ACTIVE or implied == _ALLERGY or implied == _OTHER_PERSON):
             status, cue = implied, BY_HEADING
         elif status == _HELD or status == _STOPPED:
-            outcome = scan(chunks, max(drug, cue), 1, Tag.OUTCOME.value, _END_OR_DRUG)  # "held, and then resumed"
-            status = _ACTIVE if outcome >= 0 and chunks.entries[outcome] >> 4 == _ACTIVE else status
+            status = _ACTIVE if _goes_on(chunks, drug, cue) else status
         elif status == _ACTIVE:
             later, past = _later_cue(chunks, drug), past_cue(chunks, note, drug, governor)
             proviso = condition if consequence >= 0 else _trailing_condition(chunks, drug, governor)

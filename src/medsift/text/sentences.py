@@ -105,8 +105,11 @@ def _is_wrapped(stream: _Stream, token: int, end: int, line_length: int) -> bool
         return True
     if _starts_heading(stream, token, end):
         return False
-    if stream.roles[token - 1] & _Role.CONNECTIVE or stream.shapes[token] == Shape.NUMBER:
+    if stream.roles[token - 1] & _Role.CONNECTIVE:
         return True
+    if stream.shapes[token] == Shape.NUMBER:  # "40 mg" goes on from the line before, and "3 Lasix" is an item.
+        is_named = token + 1 < end and stream.shapes[token + 1] == Shape.TITLE and stream.gaps[token + 1] < Gap.LINE
+        return not is_named or stream.roles[token + 1] & (_Role.CONTINUATION | _Role.SHORTENED) != 0
     if stream.roles[token] & _Role.CONTINUATION and not stream.roles[token] & _Role.OPENER:
         return True
     if stream.shapes[token] == Shape.LOWER:

@@ -10,6 +10,7 @@ from medsift.jit import helper, kernel
 from medsift.text.characters import FOLDED, KINDS, CharKind
 
 _DOT, _COMMA, _CR, _LF, _TAB = (ord(character) for character in ".,\r\n\t")
+_NBSP = tuple(b"&nbsp;")
 
 
 class Gap(IntEnum):
@@ -78,6 +79,15 @@ def _dotted_end(chars: Chars, kinds: Bytes, position: int) -> int:
     return end + 1 if position < end < len(chars) and chars[end] == _DOT else end
 
 
+@helper
+def _is_nbsp(chars: Chars, start: int) -> bool:
+    """Notes that were once HTML keep it between a name, a number and its unit."""
+    size = 0
+    while size < len(_NBSP) and start + size < len(chars) and chars[start + size] == _NBSP[size]:
+        size += 1
+    return size == len(_NBSP)
+
+
 @kernel
 def _cut(chars: Chars, kinds: Bytes, starts: Ints, ends: Ints, gaps: Bytes) -> int:
     count, position, size = 0, 0, len(chars)
@@ -89,6 +99,9 @@ def _cut(chars: Chars, kinds: Bytes, starts: Ints, ends: Ints, gaps: Bytes) -> i
         position += 1
         if kind == CharKind.SPACE:
             spaces += 2 if code == _TAB else 1
+            continue
+        if code == _NBSP[0] and _is_nbsp(chars, start):
+            spaces, position = spaces + 1, start + len(_NBSP)
             continue
         if kind == CharKind.LINE_END:
             lines += 0 if code == _LF and start > 0 and chars[start - 1] == _CR else 1

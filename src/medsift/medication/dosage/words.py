@@ -57,7 +57,7 @@ _FRACTION = re.compile(
 
 def plain(text: str, vocabulary: Mapping[str, str]) -> str:
     """ "One-half to 1 Tab." becomes "0.5 to 1 {tablet}". A word that the vocabulary lacks stays as it is."""
-    text = text.lower()
+    text = text.lower().replace("&nbsp;", " ")
     if not text.isascii():
         text = text.translate(_CHARACTERS)
     if "(" in text:
