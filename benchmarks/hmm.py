@@ -1,4 +1,4 @@
-"""The HMM on JNLPBA: python benchmarks/hmm.py SHARED [--folds]. `--folds` adds the paper's table 2."""
+"""The HMM on JNLPBA: python benchmarks/hmm.py SHARED [--folds]. `--folds` gives the split table of docs/papers.md."""
 
 import argparse
 import json
@@ -19,10 +19,6 @@ from medsift.taggers.hmm import PAPER_SETTINGS, HmmTagger
 
 LINGPIPE_SETTINGS = {"order": 12, "candidates": 64, "interpolation": 12, "hmm_weight": 0}
 LINGPIPE = {"f1": 64.95, "train_s": 44, "tokens_per_s": 14_000}  # Recorded on one core of a like machine.
-TABLE_2 = {
-    "all at once": {"protein": 76.1, "DNA": 64.4, "cell_type": 74.4, "cell_line": 64.9, "RNA": 46.2},
-    "one at a time": {"protein": 74.7, "DNA": 58.0, "cell_type": 70.3, "cell_line": 54.8, "RNA": 44.7},
-}
 
 
 def report(job, measure, value, peer=None, peer_name=None):
@@ -51,17 +47,25 @@ def train_and_test(options, train, test):
         }
 
 
-def cross_validate(train):
-    folds = make_folds(train, 10)
+def sentences_as_documents(path):
+    with tempfile.TemporaryDirectory() as folder:
+        marked = Path(folder, path.name)
+        sentences = path.read_text().strip().split("\n\n")
+        marked.write_text("".join(f"-DOCSTART-\tO\n\n{sentence}\n\n" for sentence in sentences))
+        return read_corpus([marked])
+
+
+def cross_validate(corpus):
+    """Torii et al. do not say what their folds were made of, and their tool does not split as they describe."""
+    folds = make_folds(corpus, 10)
     for split in (PAPER_SETTINGS["split"], 0):
         hmm = HmmTagger(**{**PAPER_SETTINGS, "split": split})
-        for strategy, tagger in zip(TABLE_2, (hmm, ByType(hmm)), strict=True):
-            results = run_folds(train, [Run(strategy, tagger, fold) for fold in folds])
-            scores = score(train, predictions(train, results))
-            for label, printed in TABLE_2[strategy].items():
+        for strategy, tagger in ("all at once", hmm), ("one at a time", ByType(hmm)):
+            results = run_folds(corpus, [Run(strategy, tagger, fold) for fold in folds])
+            scores = score(corpus, predictions(corpus, results))
+            for label in scores.types:
                 mean = np.mean([scores.select(fold.test).types[label].f1 for fold in folds])
-                job = f"hmm jnlpba, ten folds, split {split}, {strategy}"
-                report(job, f"f1 {label}", mean, printed, "Torii et al. 2014")
+                report(f"hmm jnlpba, ten folds of sentences, split {split}, {strategy}", f"f1 {label}", mean)
 
 
 def main():
@@ -69,6 +73,9 @@ def main():
     parser.add_argument("shared", type=Path)
     parser.add_argument("--folds", action="store_true")
     arguments = parser.parse_args()
+    if arguments.folds:
+        cross_validate(sentences_as_documents(arguments.shared / "data/jnlpba/train.conll"))
+        return
     train, test = (read_corpus([arguments.shared / f"data/jnlpba/{part}.docs.iob2"]) for part in ("train", "test"))
     HmmTagger().fit(train[:2]).predict(train[:2])  # Loads the kernels.
     for name, options, peer in (
@@ -80,8 +87,6 @@ def main():
             report(f"hmm jnlpba, {name}", measure, value, peer.get(measure), "LingPipe" if measure in peer else None)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     report("hmm jnlpba, order 50", "peak_mb", peak)
-    if arguments.folds:
-        cross_validate(train)
 
 
 if __name__ == "__main__":
