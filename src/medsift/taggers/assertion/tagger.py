@@ -22,6 +22,7 @@ class AssertingTagger(Tagger):
     """Assertions come from cues, not from training. `start` is a fitted one, whose tagger is to be adapted."""
 
     method = "asserting"
+    tagger: Tagger
 
     def __init__(self, tagger: Tagger | None = None, *, seed: int = 0, start: "AssertingTagger | None" = None) -> None:
         if start is not None:
