@@ -17,7 +17,9 @@ def command(
         ),
     ],
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .jsonl, .csv or .parquet file.")] = None,
-    format: Annotated[str | None, typer.Option("--format", metavar="F", help="table, jsonl, csv, tsv or parquet.")] = None,
+    format: Annotated[
+        str | None, typer.Option("--format", metavar="F", help="table, jsonl, csv, tsv or parquet.")
+    ] = None,
     id_column: options.IdColumn = None,
     text_column: Annotated[str, typer.Option(metavar="NAME", help="The table's column of sigs.")] = "sig",
     encoding: options.Encoding = "utf-8",
