@@ -23,8 +23,8 @@ from medsift.taggers.svm.machines import Duel, Machines
 from medsift.taggers.svm.rows import add_rows, aligned_zeros, padded
 from medsift.taggers.svm.vectors import Vectors, bounds, subset
 
-_BYTES_PER_SUPPORT_VECTOR = 4000  # For the cells. More is quicker, up to a point.
-_MOST_BYTES = 1 << 28  # For one state's cells.
+_BYTES_PER_SUPPORT_VECTOR = 12_000  # For the cells. More is quicker, up to a point.
+_MOST_BYTES = 1 << 29  # For one state's cells.
 
 
 class Linear(NamedTuple):
