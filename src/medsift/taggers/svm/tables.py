@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medsift.arrays import Floats, Ints, Keys, Longs, Records
-from medsift.jit import helper, kernel
+from medsift.jit import as_int, helper, kernel
 from medsift.taggers.svm.expansion import (
     PAIR,
     SINGLE,
@@ -114,11 +114,11 @@ def _polynomial(machines: Machines, duels: Sequence[Sequence[Duel]], biases: Flo
     columns = list(zip(*pieces, strict=True))
     lengths = [*([len(piece) for piece in column] for column in columns), [cell_count(n) for n, _ in sizes]]
     edges = np.stack([bounds(each) for each in lengths], axis=1)
-    posting_starts, postings, bits, shares = columns
+    posting_starts, postings, bits, all_shares = columns
     cells = aligned_zeros(edges[-1, -1] * width).reshape(-1, width)
     table = Polynomial(
         biases, machines.degree, np.array(sizes, np.int64), ranks, edges, np.concatenate(posting_starts),
-        np.concatenate(postings), _joined(bits), np.concatenate(shares), cells, _joined(rows).reshape(-1, width),
+        np.concatenate(postings), _joined(bits), np.concatenate(all_shares), cells, _joined(rows).reshape(-1, width),
     )  # fmt: skip
     work = Tables(None, table).workspace(int(np.diff(machines.support.starts).max(initial=0)))
     for state, members in enumerate(supports):
@@ -207,7 +207,7 @@ def _find_all_margins(
 ) -> None:
     for place, vector in enumerate(which):
         features = vectors.features[vectors.starts[vector] : vectors.starts[vector + 1]]
-        find_margins(linear, polynomial, np.int64(0), features, work, margins, place)
+        find_margins(linear, polynomial, as_int(0), features, work, margins, place)
 
 
 def margins_of(machines: Machines, state: int, vectors: Vectors, which: Ints) -> Floats:

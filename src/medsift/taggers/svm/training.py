@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medsift.arrays import Doubles, Floats, Ints
+from medsift.arrays import Doubles, Floats, Ints, Longs
 from medsift.taggers.base import Progress
 from medsift.taggers.svm.machines import WALKOVER, Duel, Machines, constant, pairs
 from medsift.taggers.svm.solver import STRAGGLERS, Problem, solve
@@ -94,7 +94,7 @@ class _Training:
                 break
         return self._finished()
 
-    def _near(self, state: int, places: Ints, tolerance: float) -> list[tuple[Ints, Ints]]:
+    def _near(self, state: int, places: Longs, tolerance: float) -> list[tuple[Ints, Ints]]:
         """For each opponent, which of these examples of a state are inside the margin, and which well inside."""
         chosen = self.examples[state][places]
         margins = margins_of(self.machines, state, self.vectors, chosen)
