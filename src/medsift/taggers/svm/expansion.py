@@ -136,7 +136,7 @@ def find_neighbours(expansion: Expansion, features: Ints, work: Workspace, neigh
         for word in range(0, expansion.words, WORDS):
             prefetch(expansion.bits, coming + word)
         member = np.uint32(neighbours[place])
-        covered = 1.0 + shared_bits(expansion.bits, member * expansion.words, bits)
+        covered = 1.0 + shared_bits(expansion.bits, as_int(member) * expansion.words, bits)
         whole = covered + work.shared[member]
         gains[place] = whole * whole - covered * covered if expansion.degree == 2 else whole**expansion.degree - 1
         work.shared[member] = 0
