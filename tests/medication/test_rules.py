@@ -106,6 +106,7 @@ STATUS = {
     "Metoprolol was held for HR < 50.": "Metoprolol [held]",
     "Lasix&nbsp;40&nbsp;mg daily": "Lasix 40&nbsp;mg|daily",
     "2. warfarin\n3 Lasix": "warfarin; Lasix",
+    "Norco q3-4h. p.r.n.": "Norco q3-4h. p.r.n.",
     "Vioxx Sig: BID Refills: 2 Allow Generic: No": "Vioxx BID",
 }
 

@@ -7,9 +7,10 @@ import pytest
 from medsift.document import Document, Entity
 from medsift.errors import InputError
 from medsift.taggers.base import Tagger, restore
-from medsift.taggers.by_type import ByType, flatten
+from medsift.taggers.by_type import ByType
 from medsift.taggers.hmm import HmmTagger
 from medsift.taggers.rules import RuleTagger
+from medsift.text.flat import flatten
 from medsift.text.spans import TokenSpans
 
 

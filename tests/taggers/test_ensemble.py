@@ -153,3 +153,8 @@ def test_refusals():
         Ensemble([CrfTagger()]).fit(TRAIN)
     with pytest.raises(InputError, match="needs the rules"):
         Ensemble([CrfTagger(), HmmTagger()], rules_first=True).fit(TRAIN)
+
+
+def test_a_listed_allergy_is_never_voted_out():
+    found = medsift.extract("Allergies:\nPenicillins / Sulfa (Sulfonamide Antibiotics) / Iodine\n\nAttending: X")
+    assert [each.status for each in found] == ["allergy"] * 3

@@ -101,6 +101,16 @@ def _problem_start(chunks: Chunks, place: int, last: int) -> int:
     return start if is_heading or is_object else first
 
 
+@helper
+def _joins_frequencies(chunks: Chunks, at: int) -> bool:
+    """The "and" of "daily and at bedtime", or the dot of "q3-4h. p.r.n."."""
+    tags = chunks.tags
+    if tags[at] == Tag.END or tags[at + 1] != Tag.FREQUENCY:
+        return False
+    is_dot = chunks.flags[at] & Flag.DOT and chunks.flags[at + 1] & Flag.AS_NEEDED
+    return bool(is_dot or (tags[at] == Tag.AND and tags[at + 2] != Tag.DRUG))
+
+
 @kernel
 def join_phrases(chunks: Chunks) -> None:
     tags, flags = chunks.tags, chunks.flags
@@ -116,11 +126,7 @@ def join_phrases(chunks: Chunks) -> None:
             elif tags[last + 1] == Tag.FREQUENCY or (tags[last + 1] == Tag.LOOSE_FREQUENCY and tag == Tag.FREQUENCY):
                 size = 1
             else:
-                size = (
-                    2
-                    if tags[last + 1] == Tag.AND and tags[last + 2] == Tag.FREQUENCY and tags[last + 3] != Tag.DRUG
-                    else 0
-                )
+                size = 2 if _joins_frequencies(chunks, last + 1) else 0
             last += size
         if tag == Tag.PROBLEM and flags[last + 1] & Flag.CLASS_ENDING:
             _absorb(chunks, place, last + 1)

@@ -19,9 +19,9 @@ from medsift.models import load, locate
 from medsift.models.lexicons import lexicon_of, with_lexicons
 from medsift.store import Stored
 from medsift.taggers.base import Tagger, as_documents, restore
-from medsift.taggers.by_type import flatten
 from medsift.taggers.rules import RuleTagger
 from medsift.text.batch import TokenBatch, in_batches, tokenize
+from medsift.text.flat import flatten
 from medsift.text.spans import ReasonLinks, TokenSpans
 
 DEFAULT_MODEL = "medications"
@@ -78,7 +78,7 @@ class Extractor:
             return None, None
         spans, reasons = self.tagger.tag_linked(batch)
         spans = spans._replace(labels=self._fields[spans.labels]).select(self._fields[spans.labels] >= 0)
-        return flatten(spans) if (spans.firsts[1:] < spans.stops[:-1]).any() else spans, reasons
+        return flatten(spans), reasons
 
     def _enrich(
         self,

@@ -72,6 +72,9 @@ class Tagger(ABC):
     ) -> Self:
         """Train on labelled documents: on all their types, or on those in `types`."""
         corpus = list(as_documents(documents))
+        for document in corpus:
+            if not document.text and document.labelled_spans():
+                raise InputError(f'document {document.id} has labels but no text; give each record its "text"')
         present = {entity.label for document in corpus for entity in document.labelled_spans()}
         if not present:
             raise InputError("the corpus has no labelled spans to learn from")

@@ -11,6 +11,7 @@ from medsift.errors import InputError
 from medsift.store import Stored
 from medsift.taggers.base import Progress, Tagger, restore
 from medsift.text.batch import TokenBatch
+from medsift.text.flat import flatten
 from medsift.text.spans import TokenSpans, joined
 
 
@@ -78,15 +79,3 @@ class ByType(Tagger):
             if grouped.count(name) > 1:
                 raise InputError(f"the type {name!r} is in more than one group")
         return sorted(groups + [(name,) for name in self.labels if name not in grouped])
-
-
-def flatten(spans: TokenSpans) -> TokenSpans:
-    """Of spans that overlap, keep the more confident; then the longer, the earlier, and the type that sorts first."""
-    doubts = -np.nan_to_num(spans.confidences, nan=-1)
-    ranked = np.lexsort((spans.labels, spans.firsts, spans.firsts - spans.stops, doubts))
-    taken = bytearray(int(spans.stops.max(initial=0)))
-    kept = np.zeros(len(ranked), np.bool_)
-    for span, first, stop in np.column_stack((ranked, spans.firsts[ranked], spans.stops[ranked])).tolist():
-        if taken.find(1, first, stop) < 0:
-            taken[first:stop], kept[span] = b"\1" * (stop - first), True
-    return spans.select(kept)

@@ -14,8 +14,8 @@ from medsift.medication.lexicon import Lexicon, is_plain_term
 from medsift.medication.semantic import SemanticTagger
 from medsift.store import Stored
 from medsift.taggers.base import Progress, Tagger
-from medsift.taggers.by_type import flatten
 from medsift.text.batch import TokenBatch
+from medsift.text.flat import flatten, onto_tokens, relabelled
 from medsift.text.phrases import PhraseMatcher
 from medsift.text.spans import TokenSpans, gold_spans, joined
 
@@ -66,16 +66,10 @@ class RuleTagger(Tagger):
         own = batch.on_own_tokens()
         spans = self._look_up(own) if self._dictionary or not set(FIELDS) & set(self.labels) else None
         if set(FIELDS) & set(self.labels):
-            fields = self.engine.spans(own)
-            numbers = np.array([self.labels.index(name) if name in self.labels else -1 for name in FIELDS], np.int32)
-            fields = fields._replace(labels=numbers[fields.labels]).select(numbers[fields.labels] >= 0)
+            fields = relabelled(self.engine.spans(own), FIELDS, self.labels)
             spans = fields if spans is None else flatten(joined([fields, spans]))
         assert spans is not None
-        if own is batch:
-            return spans
-        firsts, stops = batch.covering(own.starts[spans.firsts], own.ends[spans.stops - 1])
-        in_one_sentence = batch.sentences.searchsorted(firsts, "right") == batch.sentences.searchsorted(stops, "left")
-        return flatten(spans._replace(firsts=firsts, stops=stops).select(in_one_sentence & (firsts < stops)))
+        return onto_tokens(batch, own, spans)
 
     def to_stored(self) -> Stored:
         settings = {"labels": self.labels, "dictionary": self._dictionary}

@@ -11,8 +11,8 @@ from medsift.errors import InputError
 from medsift.store import Stored
 from medsift.taggers.assertion.scope import BUNDLED, asserter
 from medsift.taggers.base import Progress, Tagger, restore
-from medsift.taggers.voting.ballots import without_overlaps
 from medsift.text.batch import TokenBatch
+from medsift.text.flat import flatten
 from medsift.text.spans import TokenSpans, to_entities
 
 _DONE_OR_GIVEN = ("test", "treatment")  # Any other type is taken for a problem.
@@ -42,7 +42,7 @@ class AssertingTagger(Tagger):
         self.labels, self.voters = self.tagger.labels, self.tagger.voters
 
     def tag(self, batch: TokenBatch) -> TokenSpans:
-        return without_overlaps(self.tagger.tag(batch))
+        return flatten(self.tagger.tag(batch))
 
     def entities(self, batch: TokenBatch) -> list[tuple[Entity, ...]]:
         spans = self.tag(batch)

@@ -19,6 +19,7 @@ _BY_A_MISSED_DRUG = 1 << _TAG_BITS + len(_TRAITS)
 _OFF_TOPIC = _BY_A_MISSED_DRUG << 1
 _ABOUT_DRUGS = SIG | tag_set(Tag.DRUG)
 _WORTH_READING = tag_set(Tag.DRUG, Tag.UNKNOWN)
+_HOW_FOUND = DOUBTFUL | Flag.SPELLED | Flag.GUESSED | Flag.IN_LIST
 _SURE = 0.7
 _LEAST_FOR_RULES = 0.15  # On notes unlike those that they learnt from, learners lose more than the rules do.
 
@@ -59,10 +60,15 @@ def with_users_terms(ballots: Ballots, weighed: TokenSpans) -> TokenSpans:
     return weighed._replace(confidences=np.where(is_added, np.float32(1), weighed.confidences)).select(is_kept)
 
 
-def rules_first(ballots: Ballots, weighed: TokenSpans) -> tuple[TokenSpans, TokenSpans]:
+def rules_first(engine: RuleEngine, ballots: Ballots, weighed: TokenSpans) -> tuple[TokenSpans, TokenSpans]:
     """The rules' spans that stand, as no vote is firmly against them; and the spans that a vote may add to those."""
     assert ballots.context is not None
-    settled = weighed.select(_by_the_rules(ballots, weighed) & (weighed.confidences >= _LEAST_FOR_RULES))
+    # The learners have seen few real lists, and a known name there is a drug or an allergy whatever they say.
+    chunks = engine.mentions(ballots.batch).chunks
+    is_listed = np.zeros(len(ballots.batch), np.bool_)
+    is_listed[chunks.firsts[(chunks.tags == Tag.DRUG.value) & (chunks.flags & _HOW_FOUND == Flag.IN_LIST.value)]] = True
+    stands = (weighed.confidences >= _LEAST_FOR_RULES) | is_listed[weighed.firsts]
+    settled = weighed.select(_by_the_rules(ballots, weighed) & stands)
     # A sig that the rules saw and gave to no drug is mostly that of something unknown, and would go to its neighbour.
     contexts = ballots.context[weighed.firsts]
     tags = contexts % (1 << _TAG_BITS)

@@ -39,7 +39,7 @@ class _Stems(dict[str, int]):
 
 
 class Indications:
-    """A drug may be for a problem if the two have a topic in common. `indications.txt` shows how `source` is written."""
+    """A drug may be for a problem if the two share a topic. `indications.txt` shows how `source` is written."""
 
     def __init__(self, source: str, lexicon: Lexicon) -> None:
         topics = _TOPIC.findall(source)[:_MOST_TOPICS]

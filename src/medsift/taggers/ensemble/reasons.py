@@ -12,9 +12,10 @@ from medsift.medication.tags import Chunks, Tag
 from medsift.store import Stored
 from medsift.taggers.ensemble.indications import BUNDLED, indications
 from medsift.taggers.ensemble.pairs import BAG, Setting, Sides, View, pair_up
-from medsift.taggers.voting.ballots import Ballots, Stance, distinct, stances, voter_bits, without_overlaps
+from medsift.taggers.voting.ballots import Ballots, Stance, distinct, stances, voter_bits
 from medsift.taggers.voting.logistic import Logistic, Rows, best_cut, sigmoid
 from medsift.text.batch import TokenBatch
+from medsift.text.flat import flatten
 from medsift.text.spans import ReasonLinks, TokenSpans, joined
 from medsift.text.words import mix
 
@@ -104,7 +105,7 @@ class ReasonLinker:
         probabilities = sigmoid(self.judge.log_odds(rows)).astype(np.float32)
         confidences = np.zeros(len(candidates.firsts), np.float32)
         np.maximum.at(confidences, problems, probabilities)
-        reasons = without_overlaps(candidates._replace(confidences=confidences).select(confidences >= self.cut))
+        reasons = flatten(candidates._replace(confidences=confidences).select(confidences >= self.cut))
         voters = voter_bits(ballots.stances(reasons)[0]) | np.int32(1 << len(ballots.spans))
         kept = (probabilities >= self.cut) & (stances(candidates, reasons)[0] == Stance.AGREES.value)[problems]
         links = ReasonLinks(drugs[kept], candidates.firsts[problems[kept]])

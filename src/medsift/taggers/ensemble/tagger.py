@@ -21,9 +21,9 @@ from medsift.taggers.ensemble.reasons import ReasonLinker
 from medsift.taggers.folds import Run, make_folds, predicted_spans, run_folds
 from medsift.taggers.rules import RuleTagger
 from medsift.taggers.voting import Ballots, Vote
-from medsift.taggers.voting.ballots import onto_tokens, relabelled, without_overlaps
 from medsift.taggers.voting.logistic import Logistic
 from medsift.text.batch import TokenBatch, tokenize
+from medsift.text.flat import flatten, onto_tokens, relabelled
 from medsift.text.spans import ReasonLinks, TokenSpans, gold_spans, joined
 
 _FOLDS = 5
@@ -71,9 +71,6 @@ class Ensemble(Tagger):
         return f"Ensemble({self.members or None}, {settings})"
 
     def learn(self, batch: TokenBatch, progress: Progress) -> None:
-        for document in batch.documents:
-            if not document.text and document.labelled_spans():
-                raise InputError(f'document {document.id} has labels but no text; give each record its "text"')
         if self.start and (untaught := set(self.start.labels) - set(self.labels)):
             batch = tokenize(list(_with_stand_ins(batch, self.start, untaught)))
             self.labels = tuple(sorted({*self.labels, *untaught}))
@@ -155,7 +152,7 @@ class Ensemble(Tagger):
     def _ballots(self, batch: TokenBatch, ask: Callable[[str, Ints | None], TokenSpans]) -> Ballots:
         engine = self._engine()
         screened = [name for name, each in self.members.items() if self.rules_first and each.method in _BY_SENTENCE]
-        spans = {name: without_overlaps(ask(name, None)) for name in self.members if name not in screened}
+        spans = {name: flatten(ask(name, None)) for name in self.members if name not in screened}
         asked: dict[str, Bools] = {}
         for name in screened if engine else ():
             assert engine is not None
@@ -172,12 +169,12 @@ class Ensemble(Tagger):
         return Ballots(batch, self.labels, {name: spans[name] for name in self.members}, context, asked)
 
     def _winners(self, ballots: Ballots) -> TokenSpans:
-        weighed = self.vote.weighed(ballots)
-        if self._engine() and self.vote.kind == "spans":
+        weighed, engine = self.vote.weighed(ballots), self._engine()
+        if engine and self.vote.kind == "spans":
             weighed = guidance.with_users_terms(ballots, weighed)
-        if not self.rules_first:
+        if not (engine and self.rules_first):
             return self.vote.winners(weighed)
-        settled, open_to_vote = guidance.rules_first(ballots, weighed)
+        settled, open_to_vote = guidance.rules_first(engine, ballots, weighed)
         return joined([settled, self.vote.winners(open_to_vote)])
 
     def to_stored(self) -> Stored:

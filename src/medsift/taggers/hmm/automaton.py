@@ -12,7 +12,7 @@ import numpy as np
 from medsift.arrays import Chars, Ints
 from medsift.errors import InputError
 from medsift.jit import as_int, helper, kernel
-from medsift.taggers.hmm.prefetch import prefetch
+from medsift.prefetch import prefetch
 
 MAX_SYMBOLS = 40_000_000  # Keeps every offset into the pool within 32 bits.
 

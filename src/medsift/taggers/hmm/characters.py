@@ -15,8 +15,8 @@ import numpy as np
 
 from medsift.arrays import Chars, Floats, Ints, Longs, Records
 from medsift.jit import as_int, helper, kernel
+from medsift.prefetch import prefetch
 from medsift.taggers.hmm.automaton import Field, Strings, count_substrings
-from medsift.taggers.hmm.prefetch import prefetch
 
 BOUNDARY = 0x110000  # Opens and closes a string. No character has this number or a higher one.
 MAX_ORDER = 255

@@ -12,7 +12,7 @@ import numpy as np
 
 from medsift.arrays import Floats, Ints, Keys, Longs
 from medsift.jit import as_int, helper, kernel
-from medsift.taggers.hmm.prefetch import prefetch
+from medsift.prefetch import prefetch
 from medsift.taggers.svm.rows import WORDS, aligned_zeros, lowest_bit, shared_bits
 from medsift.taggers.svm.vectors import Subset, Vectors, bounds
 

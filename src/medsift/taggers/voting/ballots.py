@@ -8,7 +8,6 @@ import numpy as np
 
 from medsift.arrays import Bools, Floats, Ints, Longs
 from medsift.jit import kernel
-from medsift.taggers.by_type import flatten
 from medsift.text.batch import TokenBatch
 from medsift.text.spans import TokenSpans, count_up_to, joined
 
@@ -93,30 +92,3 @@ def distinct(ordered: TokenSpans) -> TokenSpans:
     is_new = np.ones(len(firsts), np.bool_)
     is_new[1:] = (firsts[1:] != firsts[:-1]) | (stops[1:] != stops[:-1]) | (labels[1:] != labels[:-1])
     return ordered.select(is_new)
-
-
-def without_overlaps(ordered: TokenSpans) -> TokenSpans:
-    """`flatten`, which is then spared the many spans that overlap nothing."""
-    if not np.count_nonzero(ordered.firsts[1:] < ordered.stops[:-1]):
-        return ordered
-    meets = np.zeros(len(ordered.firsts) + 1, np.bool_)
-    meets[1:-1] = ordered.firsts[1:] < np.maximum.accumulate(ordered.stops[:-1])
-    is_contested = meets[:-1] | meets[1:]
-    return joined([ordered.select(~is_contested), flatten(ordered.select(is_contested))])
-
-
-def relabelled(spans: TokenSpans, own: Sequence[str], labels: Sequence[str]) -> TokenSpans:
-    """Spans whose labels index `own`, with labels that index `labels`. Other types are left out."""
-    if own == labels:
-        return spans
-    numbers = np.array([labels.index(name) if name in labels else -1 for name in own], np.int32)[spans.labels]
-    return spans._replace(labels=numbers).select(numbers >= 0)
-
-
-def onto_tokens(batch: TokenBatch, own: TokenBatch, spans: TokenSpans) -> TokenSpans:
-    """Spans over `own`, as spans over the same text's other tokens."""
-    if own is batch:
-        return spans
-    firsts, stops = batch.covering(own.starts[spans.firsts], own.ends[spans.stops - 1])
-    in_one_sentence = batch.sentences.searchsorted(firsts, "right") == batch.sentences.searchsorted(stops, "left")
-    return without_overlaps(spans._replace(firsts=firsts, stops=stops).select(in_one_sentence & (firsts < stops)))

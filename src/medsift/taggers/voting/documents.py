@@ -9,9 +9,10 @@ from medsift.arrays import Ints
 from medsift.document import Document, Tokens
 from medsift.errors import InputError
 from medsift.taggers.folds import Fold
-from medsift.taggers.voting.ballots import Ballots, without_overlaps
+from medsift.taggers.voting.ballots import Ballots
 from medsift.taggers.voting.vote import Vote
 from medsift.text.batch import TokenBatch, in_batches, tokenize
+from medsift.text.flat import flatten
 from medsift.text.spans import TokenSpans, gold_spans, to_entities
 
 Systems = Mapping[str, Sequence[Document]]  # The same documents, in the same order, as each system labelled them.
@@ -97,7 +98,7 @@ def _ballots(systems: Systems, labels: Sequence[str], places: Sequence[int]) -> 
         starts, ends, types = table[:, :3].T.astype(np.int32)
         own = TokenSpans(*batch.covering(starts, ends), types, table[:, 3].astype(np.float32))
         own = own.select(own.firsts < own.stops)
-        spans[name] = without_overlaps(own.select(np.lexsort((own.stops, own.firsts))))
+        spans[name] = flatten(own.select(np.lexsort((own.stops, own.firsts))))
     return Ballots(batch, labels, spans)
 
 

@@ -10,9 +10,10 @@ import numpy as np
 from medsift.errors import InputError
 from medsift.store import Stored
 from medsift.taggers.voting import tokens
-from medsift.taggers.voting.ballots import MOST_MEMBERS, Ballots, Stance, are_among, voter_bits, without_overlaps
+from medsift.taggers.voting.ballots import MOST_MEMBERS, Ballots, Stance, are_among, voter_bits
 from medsift.taggers.voting.evidence import evidence
 from medsift.taggers.voting.logistic import Logistic, best_cut, sigmoid
+from medsift.text.flat import flatten
 from medsift.text.spans import TokenSpans
 
 VOTES = ("spans", "majority", "local-crf", "local-svm")
@@ -81,7 +82,7 @@ class Vote:
         return spans._replace(confidences=confidences.astype(np.float32), voters=voters)
 
     def winners(self, weighed: TokenSpans) -> TokenSpans:
-        return without_overlaps(weighed.select(weighed.confidences >= self.cut)) if self.kind == "spans" else weighed
+        return flatten(weighed.select(weighed.confidences >= self.cut)) if self.kind == "spans" else weighed
 
     def _proposed(self, ballots: Ballots) -> TokenSpans:
         if self.kind == "spans":
