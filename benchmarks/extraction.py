@@ -5,6 +5,7 @@ Rates are of CPU time through the command line, less a run on one note, and the 
 
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-MODELS = ("rules", "medications")
+MODELS = ("medications", "rules")
+MEASURES = {"test": None, "hard-cases": ("linked",)}
 PEER = "drug-named-entity-recognition"
 PEER_PROGRAM = """
 import json, sys
@@ -68,17 +70,30 @@ def speed(shared, folder):
     report("--help", "seconds", round(min(run("-m", "medsift", "--help")[1] for _ in range(5)), 2))
 
 
+def peer_record(text):
+    from drug_named_entity_recognition import find_drugs
+
+    words = list(re.finditer(r"\w+", text))
+    places = {(words[first].start(), words[last].end()) for _, first, last in find_drugs([word[0] for word in words])}
+    names = [{"start": start, "end": end, "text": text[start:end]} for start, end in sorted(places)]
+    return {"medications": [{"drug": name, "status": "active"} for name in names]}
+
+
 def accuracy(shared, folder):
     scorer = runpy.run_path(shared / "tools/score_medications.py")
-    for model in MODELS:
-        for split in ("dev", "test", "hard-cases"):
-            gold, output = shared / f"data/medications/{split}.jsonl", folder / "found.jsonl"
-            run(*extract(model, gold, "-o", output))
-            for measure, value in scorer["score"](scorer["load"](gold), scorer["load"](output)).items():
-                report(f"extract, {model}, {split}", measure, value)
+    for split, measures in MEASURES.items():
+        path, output = shared / f"data/medications/{split}.jsonl", folder / "found.jsonl"
+        gold = scorer["load"](path)
+        peer = scorer["score"](gold, {name: peer_record(note["text"]) for name, note in gold.items()})
+        for model in MODELS:
+            run(*extract(model, path, "-o", output))
+            figures = scorer["score"](gold, scorer["load"](output))
+            for measure in measures or figures:
+                theirs = peer[measure] if measure == "drug" else None
+                report(f"extract, {model}, {split}", measure, figures[measure], theirs)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        speed(Path(sys.argv[1]), Path(scratch))  # First, as a child's peak memory starts from this process's.
         accuracy(Path(sys.argv[1]), Path(scratch))
-        speed(Path(sys.argv[1]), Path(scratch))

@@ -83,7 +83,9 @@ def main():
         ("order 12 as LingPipe", LINGPIPE_SETTINGS, LINGPIPE),
         ("order 50", {**PAPER_SETTINGS, "split": 0}, {}),
     ):
-        for measure, value in train_and_test(options, train, test).items():
+        figures = train_and_test(options, train, test)
+        for measure in peer or figures:
+            value = figures[measure]
             report(f"hmm jnlpba, {name}", measure, value, peer.get(measure), "LingPipe" if measure in peer else None)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     report("hmm jnlpba, order 50", "peak_mb", peak)
