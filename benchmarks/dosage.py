@@ -39,21 +39,26 @@ def command_seconds(shared, setup):
     return after.children_user + after.children_system - before.children_user - before.children_system
 
 
+def empty_dosage_caches():
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("medsift.medication.dosage") else ():
+            if hasattr(value, "cache_clear") and value.cache_info().maxsize:
+                value.cache_clear()
+
+
 def main(shared):
     setups = ("pass", "extractor.dosage_of = lambda *_: ()")
     whole, bare = map(min, zip(*([command_seconds(shared, setup) for setup in setups] for _ in range(4)), strict=True))
-    report("dosage values", "time added to medsift extract (%)", 100 * (whole / bare - 1))
+    report("dosage values", "time added to the whole command, rules (%)", 100 * (whole / bare - 1))
     notes = measures.read_notes(shared)
-    extract = extractor.Extractor("rules").extract
-    with patch.object(extractor, "dosage_of", lambda *_: ()):
-        without = min(seconds(extract, notes) for _ in range(4))
-    report(
-        "dosage values",
-        "time added to Extractor.extract, first pass (%)",
-        100 * (seconds(extract, notes) / without - 1),
-    )
-    warm = min(seconds(extract, notes) for _ in range(3))
-    report("dosage values", "time added to Extractor.extract, later passes (%)", 100 * (warm / without - 1))
+    for model in ("medications", "rules"):
+        extract, without, cold = extractor.Extractor(model).extract, [], []
+        for _ in range(5):
+            with patch.object(extractor, "dosage_of", lambda *_: ()):
+                without.append(seconds(extract, notes))
+            empty_dosage_caches()
+            cold.append(seconds(extract, notes))
+        report("dosage values", f"time added to Extractor.extract, {model} (%)", 100 * (min(cold) / min(without) - 1))
 
     notes = extract(notes)
     report("dosage values", "dose and frequency spans with values (%)", measures.spans_with_values(notes))

@@ -74,7 +74,8 @@ def peer_record(text):
     from drug_named_entity_recognition import find_drugs
 
     words = list(re.finditer(r"\w+", text))
-    places = {(words[first].start(), words[last].end()) for _, first, last in find_drugs([word[0] for word in words])}
+    found = find_drugs([word[0] for word in words])
+    places = {(words[first].start(), words[stop - 1].end()) for _, first, stop in found}
     names = [{"start": start, "end": end, "text": text[start:end]} for start, end in sorted(places)]
     return {"medications": [{"drug": name, "status": "active"} for name in names]}
 

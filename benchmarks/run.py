@@ -22,6 +22,8 @@ NAMES = {
     **{field: f"F1, {field}" for field in ("drug", "dose", "route", "frequency", "duration", "reason")},
     "fields, p": "p of all fields, against the ensemble",
     "linked, p": "p of linked fields, against the ensemble",
+    "other notes' fields before": "F1 on dev, before",
+    "other notes' fields after": "F1 on dev, after",
     "status_accuracy": "status right, %",
     "active_kept": "active drugs kept active, %",
     "allergy_recall": "allergies found, %",
@@ -52,7 +54,7 @@ def shown(value):
         return "yes" if value else "no"
     if isinstance(value, list):
         return "{} of {}".format(*value)
-    return f"{float(f'{value:.3g}'):,.0f}" if value >= 1000 else f"{value:.0f}" if value >= 150 else f"{value:g}"
+    return f"{float(f'{value:.3g}'):,.0f}" if value >= 1000 else f"{value:.0f}" if value >= 150 else f"{value:.4g}"
 
 
 def speedup(measure, ours, theirs):
