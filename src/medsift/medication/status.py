@@ -5,11 +5,20 @@ import numpy as np
 from medsift.arrays import Ints
 from medsift.document import STATUSES
 from medsift.jit import as_int, helper, kernel
-from medsift.medication.story import BY_HEADING, Note, flagged, is_only_named, namesake, past_cue
+from medsift.medication.story import (
+    ASIDE,
+    BY_HEADING,
+    ENDS_SENTENCE,
+    NAMES,
+    Note,
+    flagged,
+    is_only_named,
+    namesake,
+    past_cue,
+)
 from medsift.medication.tags import (
     FAR,
     JOINS,
-    SIG,
     SILENT,
     TAG_COUNT,
     Chunks,
@@ -38,15 +47,12 @@ _PARTS[[Tag.COMMA, Tag.DRUG]] = Part.COMMA, Part.TARGET
 _BY_SECTION = np.zeros(len(Section), np.int32)
 _BY_SECTION[Section.ALLERGIES :] = _ALLERGY, _OTHER_PERSON, _HISTORICAL, _STOPPED, _HELD, _NEGATED
 
-_ASIDE = SILENT | SIG
 _SWAP = tag_set(Tag.TO, Tag.WITH, Tag.FOR)
 _CLAUSE_START = JOINS | tag_set(Tag.END, Tag.SEMICOLON, Tag.COLON, Tag.CONTRAST)
 _OPENS_CONSEQUENCE = tag_set(Tag.COMMA, Tag.THEN, Tag.GIVE)
 _IN_LIST = SILENT | JOINS
-_NAMES = _IN_LIST | SIG | tag_set(Tag.DRUG)
 _LEAD_IN = SILENT | tag_set(Tag.COMMA, Tag.CONTRAST)
 _END_OR_DRUG = tag_set(Tag.END, Tag.DRUG, Tag.SEMICOLON)
-_ENDS_SENTENCE = tag_set(Tag.END)
 _BEFORE_CONDITION = SILENT | tag_set(Tag.DRUG, Tag.OR, Tag.FORM)
 _SUPPOSING = tag_set(Tag.CONDITION, Tag.CONTRAST)
 _TO_ITEM = SILENT | tag_set(Tag.TO, Tag.FORM)
@@ -59,11 +65,11 @@ _TO_SCHEDULE = SILENT | tag_set(Tag.DOSE, Tag.ROUTE, Tag.FORM, Tag.COMMA)
 @helper
 def _cued_status(chunks: Chunks, drug: int, cue: int) -> int:
     tags = chunks.tags
-    following = after(tags, drug, _ASIDE)
+    following = after(tags, drug, ASIDE)
     if tags[cue] == Tag.CHANGE and tags[following] == Tag.TO:  # "changed Lasix to Bumex"
-        return _STOPPED if _is_another_drug(chunks, drug, after(tags, following, _ASIDE)) else _ACTIVE
+        return _STOPPED if _is_another_drug(chunks, drug, after(tags, following, ASIDE)) else _ACTIVE
     status = chunks.entries[cue] >> 4 if tags[cue] == Tag.CUE else _ACTIVE
-    if cue > drug and chunks.flags[before(tags, drug, _NAMES)] & Flag.EXCEPTION:
+    if cue > drug and chunks.flags[before(tags, drug, NAMES)] & Flag.EXCEPTION:
         return _ACTIVE  # "All except metoprolol were stopped."
     if status == _NEGATED and cue > drug + 2 and chunks.gaps[cue] == Gap.NONE:
         return _ACTIVE  # "Aspirin: no" answers for the drug, and "Refills: no" does not.
@@ -73,20 +79,20 @@ def _cued_status(chunks: Chunks, drug: int, cue: int) -> int:
         return _ACTIVE  # "Claritin for her allergies"
     if (status == _STOPPED or status == _HELD) and _is_only_considered(chunks, cue):
         return _ACTIVE
-    if status == _HYPOTHETICAL and cue < drug and tags[before(tags, drug, _ASIDE)] == Tag.CHANGE:
+    if status == _HYPOTHETICAL and cue < drug and tags[before(tags, drug, ASIDE)] == Tag.CHANGE:
         return _ACTIVE  # "consider increasing Lasix"
     if status == _STOPPED and cue < drug:
-        link = before(tags, drug, _ASIDE)
+        link = before(tags, drug, ASIDE)
         if (
             among(tags[link], _SWAP)
             and link > cue + 1
-            and not chunks.flags[before(tags, link, _ASIDE)] & Flag.CLASS * (tags[link] == Tag.WITH)
+            and not chunks.flags[before(tags, link, ASIDE)] & Flag.CLASS * (tags[link] == Tag.WITH)
         ):
             return _ACTIVE  # "switched from Lasix to Bumex"
     elif (
         status == _STOPPED
         and chunks.flags[cue] & Flag.SWAP
-        and not _is_another_drug(chunks, drug, after(tags, cue, _ASIDE))
+        and not _is_another_drug(chunks, drug, after(tags, cue, ASIDE))
     ):
         return _ACTIVE  # "Lasix was changed to 20 mg"
     return status
@@ -140,8 +146,8 @@ def _is_no_allergy(chunks: Chunks, drug: int, cue: int) -> bool:
     if chunks.tags[cue] == Tag.CUE:
         return bool(chunks.entries[cue] >> 4 == _ACTIVE or chunks.flags[cue] & Flag.EXCEPTION)
     reaction = max(
-        scan(chunks, drug, 1, Tag.PROBLEM.value, _ENDS_SENTENCE),
-        scan(chunks, drug, -1, Tag.PROBLEM.value, _ENDS_SENTENCE),
+        scan(chunks, drug, 1, Tag.PROBLEM.value, ENDS_SENTENCE),
+        scan(chunks, drug, -1, Tag.PROBLEM.value, ENDS_SENTENCE),
     )
     is_supposed = among(chunks.tags[cue - 1], _SUPPOSING) or among(chunks.tags[max(cue - 2, 0)], _SUPPOSING)
     return reaction < 0 and not chunks.flags[cue] & Flag.PAST_TENSE and not is_supposed  # "When he takes"

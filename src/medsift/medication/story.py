@@ -9,10 +9,10 @@ from medsift.text.sections import Section
 from medsift.text.words import Gap
 
 BY_HEADING = -2  # In place of a cue's number.
-_ASIDE = SILENT | SIG
-_NAMES = _ASIDE | JOINS | tag_set(Tag.DRUG)
+ASIDE = SILENT | SIG
+NAMES = ASIDE | JOINS | tag_set(Tag.DRUG)
 _ENDS_CLAUSE = tag_set(Tag.END, Tag.SEMICOLON, Tag.CONTRAST, Tag.GIVE, Tag.FINDING)
-_ENDS_SENTENCE = tag_set(Tag.END)
+ENDS_SENTENCE = tag_set(Tag.END)
 _WHOLE_NOTE = 3000  # Chunks.
 
 
@@ -55,11 +55,11 @@ def is_only_named(chunks: Chunks, note: Note, drug: int, governors: Ints) -> boo
 def past_cue(chunks: Chunks, note: Note, drug: int, governor: int) -> int:
     """What shows that a drug was taken only before this encounter, or -1."""
     tags = chunks.tags
-    opening = scan(chunks, drug, -1, Tag.PAST.value, _ENDS_SENTENCE)
+    opening = scan(chunks, drug, -1, Tag.PAST.value, ENDS_SENTENCE)
     if opening >= 0 and tags[opening - 1] == Tag.END and tags[opening + 1] == Tag.COMMA and drug < opening + 8:
         return opening
-    if tags[after(tags, drug, _ASIDE)] == Tag.PAST and governor < 0:
-        return after(tags, drug, _ASIDE)
+    if tags[after(tags, drug, ASIDE)] == Tag.PAST and governor < 0:
+        return after(tags, drug, ASIDE)
     cue = max(
         scan(chunks, drug, 1, Tag.PAST.value, _ENDS_CLAUSE),
         scan(chunks, governor if 0 <= governor < drug else drug, -1, Tag.PAST.value, _ENDS_CLAUSE),
@@ -68,7 +68,7 @@ def past_cue(chunks: Chunks, note: Note, drug: int, governor: int) -> int:
     one_off = flagged(chunks, drug, Flag.ONE_OFF.value, 2)
     if cue >= 0:
         is_told = is_past_tense or one_off >= 0 or (governor >= 0 and tags[governor] == Tag.TREATED_WITH)
-        is_over = chunks.flags[cue] & Flag.OVER and cue == after(tags, drug, _NAMES) and tags[cue - 1] != Tag.AND
+        is_over = chunks.flags[cue] & Flag.OVER and cue == after(tags, drug, NAMES) and tags[cue - 1] != Tag.AND
         if is_told or is_over:
             return cue
     section = note.sections[chunks.sentences[drug]]
